@@ -1,0 +1,3 @@
+//! The `warpsched` command.
+
+fn main() {}

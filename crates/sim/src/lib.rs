@@ -1,0 +1,1 @@
+//! The rest of the GPU around the `warpsched` model. It makes no scheduling decision itself.

@@ -1,0 +1,3 @@
+//! A model of a GPU's block dispatcher and warp scheduler.
+
+#![no_std]
