@@ -1,0 +1,34 @@
+# Needs only Rust, Python and make: each target installs its own tools into .tools/.
+
+TOOLS := $(CURDIR)/.tools
+PYTHON_SOURCE := $(wildcard tools/*.py rtl-ref/*/*.py)
+
+.PHONY: demo test lint bare-metal
+
+## Co-simulate the built-in demo: the reference RTL against the model, cycle by cycle.
+demo: tools-verilator
+	cargo run --release -- cosim
+
+## Run every test, those that need Verilator included.
+test: tools-verilator
+	cargo test --workspace
+
+## Check formatting and lints, with warnings as errors.
+lint: tools-lint tools-verilator
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --all-features -- -D warnings
+	.tools/lint/bin/ruff format --check
+	.tools/lint/bin/ruff check
+	.tools/lint/bin/mypy --strict --cache-dir target/mypy $(PYTHON_SOURCE)
+
+# Cargo for a Cortex-M4. It builds `core` from source, so it needs no installed target.
+BARE_METAL_CARGO := PATH="$(TOOLS)/bare-metal/bin:$$PATH" RUSTC_BOOTSTRAP=1 \
+	CARGO_BUILD_TARGET=thumbv7em-none-eabihf CARGO_TARGET_DIR="$(CURDIR)/target/bare-metal" \
+	cargo -Zbuild-std=core
+
+## Build the model for a microcontroller, without std or an allocator.
+bare-metal: tools-bare-metal
+	$(BARE_METAL_CARGO) build --release --package warpsched
+
+tools-%:
+	@python3 tools/install.py $*
