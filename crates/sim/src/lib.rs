@@ -1,1 +1,4 @@
 //! The rest of the GPU around the `warpsched` model. It makes no scheduling decision itself.
+
+pub mod input;
+pub mod workload;

@@ -1,0 +1,179 @@
+//! Instructions as the timing engine sees them, whether they come from a trace or a program.
+
+use std::ops::Deref;
+
+/// Bytes in a cache line.
+pub const LINE_BYTES: u64 = 128;
+/// Bytes in a sector, a quarter of a line.
+pub const SECTOR_BYTES: u64 = 32;
+/// Local addresses are offsets below this, in a window that is private to the warp.
+pub const LOCAL_WINDOW: u64 = 1 << 30;
+/// Register numbers are below this: `R0` to `R255`, then the uniform `UR0` to `UR255`.
+pub const REGISTERS: usize = 512;
+
+/// The class of execution unit that an instruction needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unit {
+    /// Integer, logic, moves and conversions.
+    Int,
+    /// Single precision.
+    Sp,
+    /// Half precision: the single-precision unit at half its initiation interval.
+    Half,
+    /// Double precision.
+    Dp,
+    /// Transcendentals.
+    Sfu,
+    /// Branches and reconvergence; the integer unit where there is no branch unit.
+    Branch,
+    /// Texture fetches.
+    Texture,
+    /// Matrix multiply-accumulate.
+    Tensor,
+    /// The uniform datapath.
+    Uniform,
+    /// The load and store pipe, which also takes memory fences.
+    Memory,
+    /// Barriers and exits: the integer unit, with a latency and interval of one.
+    Control,
+}
+
+/// Where a memory instruction goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// Device memory.
+    Global,
+    /// Per-thread memory, interleaved by word across the warp; see [`LOCAL_WINDOW`].
+    Local,
+    /// The block's shared memory.
+    Shared,
+}
+
+/// What a memory instruction does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Reads.
+    Load,
+    /// Reads past the L1 (`.STRONG.GPU`, `.BYPASS`).
+    LoadL2,
+    /// Writes.
+    Store,
+    /// Reads and writes; in global memory, at the L2.
+    Atomic,
+}
+
+/// An arrival at a barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Barrier {
+    /// Which of the block's barriers.
+    pub id: u8,
+    /// How many arrivals open it; `None` is every warp of the block that has not exited.
+    pub warps: Option<u8>,
+    /// Whether the warp waits for it to open, or only arrives.
+    pub wait: bool,
+}
+
+/// What an instruction does besides occupying its unit and writing its destinations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Nothing more.
+    Compute,
+    /// Accesses memory.
+    Memory(Space, Access),
+    /// Arrives at a barrier.
+    Barrier(Barrier),
+    /// Waits for the warp's earlier accesses (`MEMBAR`).
+    Fence,
+    /// Ends some lanes. It never ends the warp: that happens when its instructions run out.
+    Exit,
+}
+
+/// A short list of register numbers, in operand order, repeats included.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Registers {
+    len: u16,
+    numbers: [u16; Self::CAPACITY],
+}
+
+impl Registers {
+    /// The most operands on one side of an instruction.
+    pub const CAPACITY: usize = 7;
+
+    /// Appends a register; `None` if the list is full.
+    pub fn push(&mut self, number: u16) -> Option<()> {
+        *self.numbers.get_mut(usize::from(self.len))? = number;
+        self.len += 1;
+        Some(())
+    }
+}
+
+impl Deref for Registers {
+    type Target = [u16];
+
+    #[inline]
+    fn deref(&self) -> &[u16] {
+        &self.numbers[..usize::from(self.len)]
+    }
+}
+
+/// A static instruction, decoded once per kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Op {
+    /// Its address.
+    pub pc: u32,
+    /// The unit that executes it.
+    pub unit: Unit,
+    /// Its effect.
+    pub kind: Kind,
+    /// Registers written.
+    pub dst: Registers,
+    /// Registers read.
+    pub src: Registers,
+    /// Bytes accessed per lane; 0 if it has no addresses.
+    pub width: u8,
+}
+
+/// One execution of an [`Op`] by one warp.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Inst {
+    /// The index into [`Source::ops`](super::Source::ops).
+    pub op: u32,
+    /// The active lanes; bit 0 is lane 0. It may be empty, and the instruction still issues.
+    pub mask: u64,
+}
+
+/// The sectors of one cache line that an instruction touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line(u64);
+
+impl Line {
+    /// The line that holds `address`, with these sectors touched and these wholly covered.
+    #[inline]
+    pub fn new(address: u64, sectors: u8, whole: u8) -> Self {
+        Self((address / LINE_BYTES) << 8 | u64::from(whole << 4 | sectors))
+    }
+
+    /// The address divided by [`LINE_BYTES`].
+    #[inline]
+    pub fn number(self) -> u64 {
+        self.0 >> 8
+    }
+
+    /// The address of its first byte.
+    #[inline]
+    pub fn address(self) -> u64 {
+        self.number() * LINE_BYTES
+    }
+
+    /// One bit for each sector touched.
+    #[inline]
+    pub fn sectors(self) -> u8 {
+        self.0 as u8 & 0xf
+    }
+
+    /// One bit for each sector of which every byte is touched, so that a store needs no fill.
+    #[inline]
+    pub fn whole_sectors(self) -> u8 {
+        self.0 as u8 >> 4
+    }
+}
