@@ -1,4 +1,7 @@
 //! The rest of the GPU around the `warpsched` model. It makes no scheduling decision itself.
 
 pub mod input;
+pub mod timing;
 pub mod workload;
+
+pub use timing::Timing;
