@@ -1,0 +1,212 @@
+//! The kernel table: who blocks whom, and who is first in the queue.
+
+use crate::capacity::Row;
+use crate::{Capacity, Cycle, Device, KernelId, Launch, Rule, Violation};
+
+/// An unfinished kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    /// Its id.
+    pub id: KernelId,
+    /// The blocks that it will have had in the end; a cancel lowers this.
+    pub blocks: u32,
+    /// The blocks that it has been given room for.
+    pub placed: u32,
+    /// Those of them that still hold their room.
+    pub resident: u16,
+    /// The unfinished kernels that it waits for.
+    pub blockers: u16,
+    /// The cycle from which it is queued, once it has no blockers.
+    pub queued_at: Cycle,
+    /// Lower wins.
+    pub priority: i32,
+    /// Its stream.
+    pub stream: Option<u32>,
+    /// Bytes of local memory per thread.
+    pub local: u32,
+    /// The slots of its dependencies, plus one.
+    after: [u16; Launch::MAX_AFTER],
+    in_use: bool,
+}
+
+impl Row for Kernel {
+    const EMPTY: Self = Self {
+        id: KernelId(0),
+        blocks: 0,
+        placed: 0,
+        resident: 0,
+        blockers: 0,
+        queued_at: 0,
+        priority: 0,
+        stream: None,
+        local: 0,
+        after: [0; _],
+        in_use: false,
+    };
+}
+
+impl Kernel {
+    /// Whether it has no unplaced and no unfreed block.
+    pub fn is_done(&self) -> bool {
+        self.placed == self.blocks && self.resident == 0
+    }
+
+    /// Whether it waits for the earlier launch in `slot`, which is in `stream`.
+    fn waits_for(&self, slot: u16, stream: Option<u32>) -> bool {
+        let ordered = |(own, other): (u32, u32)| {
+            own == other || own == Launch::NULL_STREAM || other == Launch::NULL_STREAM
+        };
+        self.stream.zip(stream).is_some_and(ordered) || self.after.contains(&(slot + 1))
+    }
+}
+
+/// A kernel's place in the queue: priority, queued cycle, launch order. Lower goes first.
+pub(super) type Rank = (i32, Cycle, usize);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Queue<C: Capacity> {
+    kernels: C::PerKernel<Kernel>,
+    /// The slots in use, in launch order.
+    order: C::PerKernel<u16>,
+    len: u16,
+    running: u16,
+    done: u16,
+}
+
+impl<C: Capacity> Queue<C> {
+    pub const EMPTY: Self =
+        Self { kernels: Row::EMPTY, order: Row::EMPTY, len: 0, running: 0, done: 0 };
+
+    pub fn rows(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    pub fn clear(&mut self) {
+        for &slot in self.order.iter().take(self.len.into()) {
+            if let Some(kernel) = self.kernels.get_mut(usize::from(slot)) {
+                *kernel = Kernel::EMPTY;
+            }
+        }
+        (self.len, self.running, self.done) = (0, 0, 0);
+    }
+
+    pub fn len(&self) -> u16 {
+        self.len
+    }
+
+    #[inline]
+    pub fn get(&self, slot: u16) -> Option<&Kernel> {
+        self.kernels.get(usize::from(slot)).filter(|kernel| kernel.in_use)
+    }
+
+    /// The kernels and their slots, in launch order.
+    pub fn iter(&self) -> impl Iterator<Item = (u16, &Kernel)> {
+        let slots = self.order.iter().take(self.len.into());
+        slots.filter_map(|&slot| Some((slot, self.kernels.get(usize::from(slot))?)))
+    }
+
+    pub fn find(&self, id: KernelId) -> Option<u16> {
+        self.iter().find(|(_, kernel)| kernel.id == id).map(|(slot, _)| slot)
+    }
+
+    /// The kernels that hold back the one in `slot`.
+    pub fn blockers(&self, slot: u16) -> impl Iterator<Item = &Kernel> {
+        let earlier = self.iter().take_while(move |&(other, _)| other != slot);
+        earlier.filter_map(move |(other, kernel)| {
+            self.get(slot)?.waits_for(other, kernel.stream).then_some(kernel)
+        })
+    }
+
+    /// Whether `kernel` runs already, or could start to.
+    #[inline]
+    pub fn may_run(&self, device: &Device, kernel: &Kernel) -> bool {
+        kernel.placed > 0 || self.running < device.max_kernels
+    }
+
+    /// The kernels that want a block, now or once their launch latency is over.
+    pub fn wanting(&self, device: &Device) -> impl Iterator<Item = (Rank, u16)> {
+        self.iter().enumerate().filter_map(|(age, (slot, kernel))| {
+            let wants = kernel.blockers == 0 && kernel.placed < kernel.blocks;
+            let rank = (kernel.priority, kernel.queued_at, age);
+            (wants && self.may_run(device, kernel)).then_some((rank, slot))
+        })
+    }
+
+    /// The earliest launch that is done.
+    #[inline]
+    pub fn first_done(&self) -> Option<&Kernel> {
+        if self.done == 0 {
+            return None;
+        }
+        self.iter().map(|(_, kernel)| kernel).find(|kernel| kernel.is_done())
+    }
+
+    /// Adds a kernel, and returns its slot.
+    pub fn push(
+        &mut self,
+        device: &Device,
+        cycle: Cycle,
+        launch: &Launch,
+    ) -> Result<u16, Violation> {
+        Rule::DuplicateKernel.require(self.find(launch.kernel).is_none())?;
+        let slot = (0..device.kernel_slots).find(|&slot| self.get(slot).is_none());
+        let slot = slot.ok_or(Rule::TableFull)?;
+        let mut kernel = Kernel {
+            id: launch.kernel,
+            blocks: launch.blocks,
+            queued_at: queued_at(device, cycle),
+            priority: launch.priority,
+            stream: launch.stream,
+            local: launch.local,
+            after: launch
+                .after
+                .map(|id| id.and_then(|id| self.find(id)).map_or(0, |slot| slot + 1)),
+            in_use: true,
+            ..Kernel::EMPTY
+        };
+        let blockers = self.iter().filter(|(slot, other)| kernel.waits_for(*slot, other.stream));
+        kernel.blockers = blockers.count() as u16;
+        *self.order.get_mut(usize::from(self.len)).ok_or(Rule::TableFull)? = slot;
+        *self.kernels.get_mut(usize::from(slot)).ok_or(Rule::TableFull)? = kernel;
+        self.len += 1;
+        Ok(slot)
+    }
+
+    /// Changes a kernel's block counts, and keeps the totals in step.
+    #[inline]
+    pub fn update(&mut self, slot: u16, change: impl FnOnce(&mut Kernel)) {
+        let Some(kernel) = self.kernels.get_mut(usize::from(slot)) else { return };
+        let (was_running, was_done) = (kernel.placed > 0, kernel.is_done());
+        change(kernel);
+        self.running += u16::from(kernel.placed > 0 && !was_running);
+        self.done += u16::from(kernel.is_done() && !was_done);
+    }
+
+    /// Takes out a kernel that is done, and unblocks those that waited for it.
+    pub fn remove(&mut self, device: &Device, cycle: Cycle, slot: u16) -> Result<(), Violation> {
+        let row = self.kernels.get_mut(usize::from(slot)).ok_or(Rule::UnknownKernel)?;
+        Rule::EarlyFinish.require(row.is_done())?;
+        let finished = core::mem::replace(row, Kernel::EMPTY);
+        let in_use = self.order.iter_mut().take(self.len.into());
+        let mut rest = in_use.skip_while(|other| **other != slot);
+        let Some(mut gap) = rest.next() else { return Ok(()) };
+        for later in rest {
+            if let Some(kernel) = self.kernels.get_mut(usize::from(*later))
+                && kernel.waits_for(slot, finished.stream)
+            {
+                kernel.blockers -= 1;
+                kernel.queued_at = queued_at(device, cycle);
+            }
+            *gap = *later;
+            gap = later;
+        }
+        self.len -= 1;
+        self.done -= 1;
+        self.running -= u16::from(finished.placed > 0);
+        Ok(())
+    }
+}
+
+fn queued_at(device: &Device, unblocked: Cycle) -> Cycle {
+    unblocked.saturating_add(1 + u64::from(device.launch_latency))
+}

@@ -1,0 +1,45 @@
+//! Where the tables keep each of a device's resources.
+
+use crate::device::Scope;
+use crate::{Device, PerResource, Resource};
+
+/// How a resource is accounted for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ledger {
+    /// One counter in each SM.
+    Counted,
+    /// One counter for each scheduler of each SM.
+    Pooled,
+    /// A list of ranges in each SM.
+    Ranged,
+    /// One counter for the device.
+    Global,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Account {
+    pub ledger: Ledger,
+    /// Its first counter in an SM, or which of the SM's lists.
+    pub index: u8,
+    /// The granules of one counter or list.
+    pub capacity: u32,
+}
+
+pub(super) const NO_ACCOUNTS: PerResource<Account> =
+    PerResource::splat(Account { ledger: Ledger::Counted, index: 0, capacity: 0 });
+
+pub(super) fn accounts(device: &Device) -> PerResource<Account> {
+    let (mut counters, mut lists) = (0, 0);
+    PerResource::from_fn(|resource: Resource| {
+        let spec = &device.resources[resource];
+        let (ledger, next, width) = match spec.scope {
+            _ if spec.size == 0 => return NO_ACCOUNTS[resource],
+            Scope::Device => (Ledger::Global, &mut 0, 1),
+            Scope::Scheduler => (Ledger::Pooled, &mut counters, device.schedulers.max(1)),
+            Scope::Sm if spec.ranged => (Ledger::Ranged, &mut lists, 1),
+            Scope::Sm => (Ledger::Counted, &mut counters, 1),
+        };
+        let index = core::mem::replace(next, *next + width);
+        Account { ledger, index, capacity: spec.granules(spec.size / u32::from(width)) }
+    })
+}

@@ -1,0 +1,149 @@
+//! Choosing the warp that issues.
+
+use super::ages;
+use crate::device::WarpChoice;
+use crate::{Arrival, Device, Event, WarpId, bits};
+
+/// What one scheduler can see when it chooses. Masks have a bit for each warp slot of the SM.
+#[derive(Clone, Copy, Debug)]
+pub struct IssueView<'a> {
+    /// Which scheduler is choosing.
+    pub scheduler: u8,
+    /// The warp slots that belong to it.
+    pub slots: u64,
+    /// Those of them that may issue; never empty.
+    pub eligible: u64,
+    /// The SM's warps that wait for something slow.
+    pub long_wait: u64,
+    pub(super) older: &'a [u64],
+}
+
+impl IssueView<'_> {
+    /// The warp of `warps` that started first.
+    #[inline]
+    pub fn oldest(&self, warps: u64) -> Option<WarpId> {
+        ages::oldest(self.older, warps).map(WarpId)
+    }
+
+    /// The warp of `warps` that started last.
+    #[inline]
+    pub fn youngest(&self, warps: u64) -> Option<WarpId> {
+        ages::youngest(self.older, warps).map(WarpId)
+    }
+}
+
+/// A way to pick warps. Each SM has one instance, which serves all its schedulers.
+pub trait WarpPolicy {
+    /// Called before cycle 0, to take on a device and forget all history.
+    fn configure(&mut self, _device: &Device) {}
+
+    /// One of `view.eligible`, or `None` to idle for a cycle.
+    fn choose(&self, view: &IssueView<'_>) -> Option<WarpId>;
+
+    /// Sees each event that the SM has committed. This is where pointers and history advance.
+    fn observe(&mut self, _event: &Event) {}
+}
+
+/// The policy that the device's `warp_policy` names. Each mask serves all schedulers at once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceWarpPolicy {
+    choice: WarpChoice,
+    schedulers: u8,
+    active_warps: u8,
+    advance_on_stall: bool,
+    /// The slots of scheduler 0.
+    stripe: u64,
+    /// Each scheduler's slots up to the one that it last issued.
+    passed: u64,
+    /// The warp that each scheduler last issued, while it lives.
+    last: u64,
+    active: u64,
+    long_wait: u64,
+}
+
+impl DeviceWarpPolicy {
+    /// A policy of no device yet.
+    pub const EMPTY: Self = Self {
+        choice: WarpChoice::Lrr,
+        schedulers: 0,
+        active_warps: 0,
+        advance_on_stall: false,
+        stripe: 0,
+        passed: 0,
+        last: 0,
+        active: 0,
+        long_wait: 0,
+    };
+
+    #[inline]
+    fn is_full(&self, slots: u64) -> bool {
+        (self.active & slots).count_ones() >= self.active_warps.into()
+    }
+
+    #[inline]
+    fn issued(&mut self, warp: u8) {
+        let slots = self.stripe << (warp.checked_rem(self.schedulers).unwrap_or(0) % 64);
+        let own = bits::bit(warp);
+        self.passed = self.passed & !slots | slots & (own | bits::below(warp));
+        self.last = self.last & !slots | own;
+        if self.choice == WarpChoice::TwoLevel && !self.is_full(slots) {
+            self.active |= own & !self.long_wait;
+        }
+    }
+}
+
+impl Default for DeviceWarpPolicy {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+impl WarpPolicy for DeviceWarpPolicy {
+    fn configure(&mut self, device: &Device) {
+        *self = Self {
+            choice: device.warp_policy,
+            schedulers: device.schedulers,
+            active_warps: device.active_warps,
+            advance_on_stall: device.advance_on_stall,
+            stripe: super::stripe(device.schedulers),
+            ..Self::EMPTY
+        };
+    }
+
+    #[inline]
+    fn choose(&self, view: &IssueView<'_>) -> Option<WarpId> {
+        let eligible = view.eligible;
+        let greedy = || bits::lowest(eligible & self.last).map(WarpId);
+        let in_turn = |warps| bits::rotate(warps, self.passed).map(WarpId);
+        match self.choice {
+            WarpChoice::Gto => greedy().or_else(|| view.oldest(eligible)),
+            WarpChoice::Gty => greedy().or_else(|| view.youngest(eligible)),
+            WarpChoice::Oldest => view.oldest(eligible),
+            WarpChoice::TwoLevel if self.is_full(view.slots) && eligible & self.active != 0 => {
+                in_turn(eligible & self.active)
+            }
+            WarpChoice::Lrr | WarpChoice::TwoLevel => in_turn(eligible),
+            WarpChoice::Lowest | WarpChoice::Any => bits::lowest(eligible).map(WarpId),
+        }
+    }
+
+    #[inline(always)] // The caller knows the event's kind, so all but one arm folds away.
+    fn observe(&mut self, event: &Event) {
+        match *event {
+            Event::Issue { warp, stalled, .. } if !stalled || self.advance_on_stall => {
+                self.issued(warp.0);
+            }
+            Event::Ready { long_wait, .. } => {
+                self.long_wait = long_wait;
+                self.active &= !long_wait;
+            }
+            Event::Arrive(Arrival { warp, wait: true, .. }) => self.active &= !bits::bit(warp.0),
+            Event::Exit { warp, .. } => {
+                self.active &= !bits::bit(warp.0);
+                self.last &= !bits::bit(warp.0);
+            }
+            Event::Reset => (self.passed, self.last, self.active, self.long_wait) = (0, 0, 0, 0),
+            _ => {}
+        }
+    }
+}
