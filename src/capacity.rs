@@ -1,7 +1,9 @@
-//! Compile-time table sizes. A run-time [`Device`](crate::Device) has to fit under them.
+//! Compile-time table sizes. A run-time [`Device`] has to fit under them.
 
 use core::fmt::Debug;
 use core::ops::{Deref, DerefMut};
+
+use crate::{ConfigError, Device};
 
 /// The table sizes of a build. [`Fixed`] is the one implementation.
 pub trait Capacity: Clone + Debug + Eq {
@@ -17,6 +19,9 @@ pub trait Capacity: Clone + Debug + Eq {
     type PerWarpSlot<T: Row>: Rows<T>;
     /// A row for each block slot of one SM.
     type PerBlockSlot<T: Row>: Rows<T>;
+
+    /// Checks that `device` makes sense and fits these tables.
+    fn check(device: &Device) -> Result<(), ConfigError>;
 }
 
 /// Table sizes. `BLOCKS` and `RANGES` count over the device; the last two are per SM, up to 64.
@@ -54,6 +59,21 @@ impl<
     type PerKernel<T: Row> = Array<T, KERNELS>;
     type PerWarpSlot<T: Row> = Array<T, WARP_SLOTS>;
     type PerBlockSlot<T: Row> = Array<T, BLOCK_SLOTS>;
+
+    fn check(device: &Device) -> Result<(), ConfigError> {
+        device.validate()?;
+        let blocks = u32::from(device.sms) * u32::from(device.block_slots);
+        [
+            ("sms", device.sms.into(), SMS),
+            ("warp_slots", device.warp_slots.into(), WARP_SLOTS),
+            ("block_slots", device.block_slots.into(), BLOCK_SLOTS),
+            ("kernel_slots", device.kernel_slots.into(), KERNELS),
+            ("sms x block_slots", blocks, BLOCKS),
+            ("sms x block_slots x ranged resources", blocks * device.ranged_resources(), RANGES),
+        ]
+        .into_iter()
+        .try_for_each(|(key, rows, size)| ConfigError::check_range(key, rows, 0..=size as u32))
+    }
 }
 
 /// What a table holds.

@@ -29,7 +29,6 @@ impl<C: Capacity> Gpu<C> {
 
     /// Empties the tables and takes on `device`. A refused device changes nothing.
     pub fn configure(&mut self, device: &Device) -> Result<(), ConfigError> {
-        self.sms.first().map_or(Ok(()), |sm| sm.tables().check_fits(device))?;
         self.dispatcher.configure(device)?;
         self.busy = SmSet::EMPTY;
         (0..device.sms).zip(&mut *self.sms).try_for_each(|(id, sm)| sm.configure(device, SmId(id)))

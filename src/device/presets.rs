@@ -48,7 +48,9 @@ impl Device {
     /// The names that [`Device::preset`] knows.
     pub fn preset_names() -> impl Iterator<Item = &'static str> {
         let products = PRODUCTS.iter().map(|product| product.0);
-        products.chain(["fpga", "fpga-tiny"]).chain(ARCHITECTURES.iter().map(|row| row.0))
+        products
+            .chain(["fpga", "fpga-tiny", "generic"])
+            .chain(ARCHITECTURES.iter().map(|row| row.0))
     }
 
     /// The preset of that name, in any letter case.
@@ -60,8 +62,37 @@ impl Device {
             Some(architecture) => Some(nvidia(architecture)),
             None if is("fpga") => Some(Self::fpga()),
             None if is("fpga-tiny") => Some(fpga_tiny()),
+            None if is("generic") => Some(Self::generic()),
             None => None,
         }
+    }
+
+    /// The `generic` preset, which a device file without a `base` starts from: one SM with no
+    /// rounding, carve-outs or launch latency.
+    pub fn generic() -> Self {
+        let mut device = Self {
+            sms: 1,
+            sms_per_tpc: 1,
+            warp_slots: 64,
+            block_slots: 32,
+            schedulers: 1,
+            max_threads: u16::MAX.into(),
+            kernel_slots: 192,
+            max_kernels: 192,
+            local_drain: false,
+            sm_order: SmOrder::Ascending,
+            dispatch_latency: 1,
+            free_latency: 1,
+            dispatch_interval: 1,
+            warp_policy: WarpChoice::Gto,
+            warp_slot: SlotChoice::Lowest,
+            barrier_ids: 16,
+            ..family()
+        };
+        for spec in [&mut device.resources.registers, &mut device.resources.shared] {
+            (spec.size, spec.granule) = (64 * KIB, 1);
+        }
+        device
     }
 
     /// The `fpga` preset: 4 SMs of 16 warps, with latencies that leave time to close timing.

@@ -43,11 +43,6 @@ impl ConfigError {
         let (min, max) = (*range.start(), *range.end());
         if range.contains(&value) { Ok(()) } else { Err(Self::OutOfRange { key, value, min, max }) }
     }
-
-    /// Checks that `table` has a row for each of `rows`.
-    pub(crate) fn check_fits<T>(key: &'static str, rows: u32, table: &[T]) -> Result<(), Self> {
-        Self::check_range(key, rows, 0..=table.len() as u32)
-    }
 }
 
 impl fmt::Display for ConfigError {

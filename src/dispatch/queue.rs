@@ -77,10 +77,6 @@ impl<C: Capacity> Queue<C> {
     pub const EMPTY: Self =
         Self { kernels: Row::EMPTY, order: Row::EMPTY, len: 0, running: 0, done: 0 };
 
-    pub fn rows(&self) -> &[Kernel] {
-        &self.kernels
-    }
-
     pub fn clear(&mut self) {
         for &slot in self.order.iter().take(self.len.into()) {
             if let Some(kernel) = self.kernels.get_mut(usize::from(slot)) {

@@ -47,9 +47,8 @@ impl<C: Capacity> Row for DispatchTables<C> {
 impl<C: Capacity> DispatchTables<C> {
     /// Empties the tables and takes on `device`. A refused device changes nothing.
     pub fn configure(&mut self, device: &Device) -> Result<(), ConfigError> {
-        device.validate()?;
-        ConfigError::check_fits("kernel_slots", device.kernel_slots.into(), self.queue.rows())?;
-        self.residency.configure(device)?;
+        C::check(device)?;
+        self.residency.configure(device);
         self.reset();
         Ok(())
     }

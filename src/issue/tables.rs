@@ -138,15 +138,9 @@ impl<C: Capacity> Row for SmTables<C> {
 impl<C: Capacity> SmTables<C> {
     /// Empties the tables and takes on one SM of `device`.
     pub fn configure(&mut self, device: &Device, sm: SmId) -> Result<(), ConfigError> {
-        self.check_fits(device)?;
+        C::check(device)?;
         (self.config, self.state) = (Config::new(device, sm), State::EMPTY);
         Ok(())
-    }
-
-    pub(crate) fn check_fits(&self, device: &Device) -> Result<(), ConfigError> {
-        device.validate()?;
-        ConfigError::check_fits("warp_slots", device.warp_slots.into(), &self.warps)?;
-        ConfigError::check_fits("block_slots", device.block_slots.into(), &self.blocks)
     }
 
     /// Applies an event whole, or refuses it and changes nothing. Events that concern only the

@@ -1,3 +1,48 @@
 //! The `warpsched` command.
 
-fn main() {}
+mod devices;
+mod occupancy;
+mod options;
+mod output;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A reference model of a GPU's block dispatcher and warp scheduler.
+///
+/// Exit status: 0 if all is well, 1 if a check failed, 2 for bad input or usage.
+#[derive(Parser)]
+#[command(name = "warpsched", version)]
+enum Command {
+    Occupancy(occupancy::Args),
+    Devices(devices::Args),
+}
+
+/// How a subcommand ended, given that its input was good. Bad input is an `Err`.
+enum Verdict {
+    Passed,
+    Failed,
+}
+
+fn main() -> ExitCode {
+    let verdict = match Command::parse() {
+        Command::Occupancy(args) => occupancy::run(args),
+        Command::Devices(args) => devices::run(args),
+    };
+    match verdict {
+        Ok(Verdict::Passed) => ExitCode::SUCCESS,
+        Ok(Verdict::Failed) => ExitCode::from(1),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe)
+}

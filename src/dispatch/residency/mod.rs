@@ -12,7 +12,7 @@ use self::ranges::{RangeStart, Span};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
 use crate::device::{MAX_COUNTERS, MAX_RANGED};
-use crate::{Capacity, ConfigError, Device, Footprint, PerResource, Resource, SlotId, SmId};
+use crate::{Capacity, Device, Footprint, PerResource, Resource, SlotId, SmId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct SmRow {
@@ -91,17 +91,10 @@ impl<C: Capacity> Residency<C> {
         ranges: Row::EMPTY,
     };
 
-    pub fn configure(&mut self, device: &Device) -> Result<(), ConfigError> {
-        let blocks = u32::from(device.sms) * u32::from(device.block_slots);
-        let lists = device.ranged_resources();
-        ConfigError::check_fits("sms", device.sms.into(), &self.sms)?;
-        ConfigError::check_fits("sms x block_slots", blocks, &self.holders)?;
-        let key = "sms x block_slots x ranged resources";
-        ConfigError::check_fits(key, blocks * lists, &self.ranges)?;
+    pub fn configure(&mut self, device: &Device) {
         self.device.clone_from(device);
-        (self.accounts, self.lists_per_sm) = (layout::accounts(device), lists as u8);
-        self.clear();
-        Ok(())
+        self.accounts = layout::accounts(device);
+        self.lists_per_sm = device.ranged_resources() as u8;
     }
 
     pub fn clear(&mut self) {

@@ -1,0 +1,113 @@
+//! `warpsched occupancy`
+
+mod batch;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use warpsched::occupancy::SharedHints;
+use warpsched::{Device, Limit, Occupancy, PerResource};
+use warpsched_sim::input::parse_size;
+
+use crate::options::DeviceOptions;
+use crate::{Verdict, output};
+
+/// Say how many blocks of a kernel fit on an SM, and what limits them
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  warpsched occupancy --device a100 --threads 256 --registers 40 --shared 16KiB
+  warpsched occupancy --batch cases.csv")]
+pub struct Args {
+    #[command(flatten)]
+    device: DeviceOptions,
+    /// Threads per block
+    #[arg(long, value_name = "N", required_unless_present = "batch", requires = "device")]
+    threads: Option<u32>,
+    /// Registers per thread
+    #[arg(long, value_name = "N", required_unless_present = "batch")]
+    registers: Option<u32>,
+    /// Shared memory per block, static and dynamic
+    #[arg(long, value_name = "BYTES", default_value = "0", value_parser = parse_bytes)]
+    shared: u32,
+    /// Named barriers per block
+    #[arg(long, value_name = "N", default_value = "1")]
+    barriers: u32,
+    /// The preferred shared-memory carve-out, from compute capability 7.0
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(i32).range(0..=100))]
+    carveout: Option<i32>,
+    /// Answer each row of a CSV file; docs/devices.md lists the columns
+    #[arg(long, value_name = "CASES.csv")]
+    #[arg(conflicts_with_all = ["DeviceOptions", "threads", "registers", "shared", "barriers", "carveout", "json"])]
+    batch: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn parse_bytes(text: &str) -> Result<u32> {
+    parse_size(text)?.try_into().context("more than 4 GiB")
+}
+
+pub fn run(args: Args) -> Result<Verdict> {
+    if let Some(cases) = &args.batch {
+        output::print(batch::answer(cases)?)?;
+        return Ok(Verdict::Passed);
+    }
+    let device = args.device.machine(None, "v100")?.device;
+    let (threads, registers) = args.threads.zip(args.registers).unwrap_or_default();
+    let request =
+        PerResource { registers, shared: args.shared, barriers: args.barriers, ..<_>::default() };
+    let hints = SharedHints { carveout: args.carveout, ..SharedHints::default() };
+    let occupancy = Occupancy::with_hints(&device, threads, &request, hints);
+    let occupancy = occupancy.context("--threads: a block needs at least one thread")?;
+    output::report(&Answer::new(&device, threads, &occupancy), args.json)?;
+    Ok(Verdict::Passed)
+}
+
+#[derive(Serialize)]
+struct Answer {
+    blocks_per_sm: u32,
+    limited_by: Vec<String>,
+    warps_per_sm: u32,
+    /// The share of warp slots in use.
+    occupancy: f64,
+    /// The blocks that each limit would allow alone.
+    limits: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cannot_launch: Option<String>,
+}
+
+impl Answer {
+    fn new(device: &Device, threads: u32, occupancy: &Occupancy) -> Self {
+        let warps_per_sm = occupancy.blocks() * device.warps_for(threads);
+        let entry = |(limit, blocks): (Limit, u32)| (limit.to_string(), blocks.into());
+        Self {
+            blocks_per_sm: occupancy.blocks(),
+            limited_by: occupancy.limited_by().map(|limit| limit.to_string()).collect(),
+            warps_per_sm,
+            occupancy: f64::from(warps_per_sm) / f64::from(device.warp_slots),
+            limits: occupancy.limits().map(entry).collect(),
+            cannot_launch: occupancy.misfit().map(|misfit| misfit.to_string()),
+        }
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(cause) = &self.cannot_launch {
+            return write!(f, "0 blocks per SM: the kernel cannot launch ({cause})");
+        }
+        let (blocks, warps, percent) =
+            (self.blocks_per_sm, self.warps_per_sm, self.occupancy * 100.0);
+        let (plural, limits) = (if blocks == 1 { "" } else { "s" }, self.limited_by.join(" and "));
+        writeln!(
+            f,
+            "{blocks} block{plural} per SM ({warps} warps, {percent:.0}%), limited by {limits}"
+        )?;
+        self.limits
+            .iter()
+            .try_for_each(|(limit, blocks)| writeln!(f, "  {limit:<12} allows {blocks}"))
+    }
+}

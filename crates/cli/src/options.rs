@@ -1,0 +1,38 @@
+//! Options that several subcommands share.
+
+use anyhow::Result;
+use warpsched_sim::Machine;
+use warpsched_sim::machine::Setting;
+use warpsched_sim::workload::DeviceEntry;
+
+/// Which device, and the changes to it.
+#[derive(clap::Args)]
+pub struct DeviceOptions {
+    /// A preset (see `warpsched devices`), a device file or an Accel-Sim config folder
+    #[arg(long, short, value_name = "D")]
+    pub device: Option<String>,
+    /// Override one device key; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<Setting>,
+    /// Which SM gets a block: most-room, round-robin, lowest or by-id
+    #[arg(long, value_name = "P")]
+    placement: Option<String>,
+    /// Which warp issues: lrr, gto, gty, oldest, two-level or lowest
+    #[arg(long, value_name = "P")]
+    warp_policy: Option<String>,
+}
+
+impl DeviceOptions {
+    /// The device of `--device`, else the scenario's, else the preset `default`; with the changes.
+    pub fn machine(&self, scenario: Option<&DeviceEntry>, default: &str) -> Result<Machine> {
+        let machine = match (&self.device, scenario) {
+            (None, Some(entry)) => Machine::from_scenario(entry)?,
+            (name, _) => Machine::load(name.as_deref().unwrap_or(default))?,
+        };
+        let policies = [("placement", &self.placement), ("warp_policy", &self.warp_policy)];
+        let policies = policies.into_iter().filter_map(|(key, value)| {
+            Some(Setting::new(key, value.as_deref()?, format!("--{}", key.replace('_', "-"))))
+        });
+        machine.with(&self.set.iter().cloned().chain(policies).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,188 @@
+//! Finding a device by name or path, and changing its keys. `docs/devices.md` has the format.
+
+mod setting;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Deserialize;
+use toml::{Table, Value};
+use warpsched::{Capacity, ConfigError, Device, Host, Resource};
+
+pub use self::setting::Setting;
+use crate::Timing;
+use crate::input::{nearest, parse_size, read_text, unknown, with_suggestion};
+use crate::workload::DeviceEntry;
+
+/// The longest chain of device files that build on each other.
+const MAX_BASES: usize = 16;
+
+/// All that a device file describes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Machine {
+    /// The preset, file or folder that it came from.
+    pub name: String,
+    /// What the model needs.
+    pub device: Device,
+    /// What the harness needs: the `[timing]` table.
+    pub timing: Timing,
+}
+
+impl Machine {
+    /// A device with the timing of its compute capability.
+    pub fn new(name: &str, device: Device) -> Self {
+        let timing = match u32::from(device.compute_capability) {
+            0 => Timing::default(),
+            capability => Timing::for_capability(capability / 10, capability % 10),
+        };
+        Self { name: name.to_owned(), device, timing }
+    }
+
+    /// A preset, a device file or an Accel-Sim config folder.
+    pub fn load(name: &str) -> Result<Self> {
+        Self::find(name, Path::new(""), 0)
+    }
+
+    /// The device that a scenario names or describes.
+    pub fn from_scenario(entry: &DeviceEntry) -> Result<Self> {
+        let origin = format!("{}:{}", entry.file.display(), entry.line);
+        let settings = match &entry.value {
+            Value::Table(table) => Setting::from_table(table, |_| origin.clone()),
+            name => vec![Setting::new("base", name.clone(), origin)],
+        };
+        let mut machine = Self::from_settings(settings, &entry.file, 0)?;
+        if entry.value.is_table() {
+            machine.name = entry.file.display().to_string();
+        }
+        Ok(machine)
+    }
+
+    /// Applies `settings`, and checks the result. An error names the setting at fault.
+    pub fn with(mut self, settings: &[Setting]) -> Result<Self> {
+        // Sizes go first, as they adjust limits that other settings may then overrule.
+        let (sizes, others): (Vec<_>, Vec<_>) =
+            settings.iter().partition(|s| s.resized().is_some());
+        for setting in sizes.into_iter().chain(others) {
+            self = self.changed(setting).with_context(|| setting.origin.clone())?;
+        }
+        let Err(error) = self.validate() else { return Ok(self) };
+        let message = error.to_string();
+        let words: Vec<&str> = message.split('`').nth(1).unwrap_or("").split(' ').collect();
+        let is_named = |setting: &&Setting| setting.key.split('.').any(|key| words.contains(&key));
+        let blamed = settings.iter().rfind(is_named).or(settings.last());
+        Err(error.context(blamed.map_or(self.name, |setting| setting.origin.clone())))
+    }
+
+    /// Every key, as a device file holds them.
+    pub fn to_table(&self) -> Result<Table> {
+        let mut table = Table::try_from(&self.device)?;
+        table.insert("timing".into(), Value::try_from(&self.timing)?);
+        Ok(table)
+    }
+
+    fn from_table(name: &str, mut table: Table) -> Result<Self, toml::de::Error> {
+        let mut part = |key| table.remove(key).unwrap_or_else(|| Table::new().into());
+        let timing = Timing::deserialize(part("timing"))?;
+        Ok(Self { name: name.to_owned(), timing, device: Device::deserialize(table)? })
+    }
+
+    fn validate(&self) -> Result<()> {
+        Host::check(&self.device)?;
+        self.timing.validate()
+    }
+
+    fn find(name: &str, folder: &Path, depth: usize) -> Result<Self> {
+        if let Some(device) = Device::preset(name) {
+            return Ok(Self::new(&name.to_lowercase(), device));
+        }
+        let path = folder.join(name);
+        if !path.exists() && !name.contains(['/', '.']) {
+            bail!(unknown("device", name, Device::preset_names()));
+        }
+        ensure!(depth < MAX_BASES, "device files name each other as `base`");
+        let settings = Setting::from_file(&read_text(&path)?, &path)?;
+        ensure!(!settings.is_empty(), "{}: the device file has no keys", path.display());
+        let machine = Self::from_settings(settings, &path, depth + 1)?;
+        Ok(Self { name: path.display().to_string(), ..machine })
+    }
+
+    fn from_settings(mut settings: Vec<Setting>, file: &Path, depth: usize) -> Result<Self> {
+        let Some(base) = settings.extract_if(.., |setting| setting.key == "base").next() else {
+            return Self::new("generic", Device::generic()).with(&settings);
+        };
+        let name = base.value.as_str().context("expected the name of a preset or a path");
+        let found = name.and_then(|name| Self::find(name, file.parent().unwrap_or(file), depth));
+        found
+            .map_err(|error| if depth > 1 { error } else { error.context(base.origin) })?
+            .with(&settings)
+    }
+
+    fn changed(&self, setting: &Setting) -> Result<Self> {
+        let key = &setting.key;
+        let mut changed = match self.with_value(key, setting.value.clone()) {
+            Ok(changed) => changed,
+            Err(error) => return Err(self.past_limit(setting).map_or(error, Into::into)),
+        };
+        if let Some(resource) = setting.resized() {
+            let size = changed.device.resources[resource].size;
+            changed.device = self.device.clone();
+            changed.device.resize(resource, size);
+        }
+        Ok(changed)
+    }
+
+    fn with_value(&self, key: &str, value: Value) -> Result<Self> {
+        let mut root = self.to_table()?;
+        let (mut table, mut name) = (&mut root, key);
+        while let Some((outer, rest)) = name.split_once('.') {
+            let inner = table.get_mut(outer).and_then(Value::as_table_mut);
+            (table, name) = (inner.ok_or_else(|| self.unknown_key(key))?, rest);
+        }
+        let value = tidy(value, table.get(name))?;
+        table.insert(name.to_owned(), value);
+        Self::from_table(&self.name, root).map_err(|error| match error.message() {
+            message if message.starts_with("unknown field") => self.unknown_key(key),
+            message => anyhow!("`{key}`: {}", with_suggestion(message)),
+        })
+    }
+
+    /// For a number too large for its field's type, the model's own, tighter limit.
+    fn past_limit(&self, setting: &Setting) -> Option<ConfigError> {
+        let value = u32::try_from(setting.value.as_integer()?).ok()?;
+        let largest = [u16::MAX.into(), u8::MAX.into()].map(Value::Integer);
+        let machine = largest.into_iter().find_map(|v| self.with_value(&setting.key, v).ok())?;
+        match Host::check(&machine.device) {
+            Err(ConfigError::OutOfRange { key, min, max, .. }) if key == setting.key => {
+                Some(ConfigError::OutOfRange { key, value, min, max })
+            }
+            _ => None,
+        }
+    }
+
+    fn unknown_key(&self, key: &str) -> anyhow::Error {
+        let all = self.to_table().map(|table| setting::leaves(&table)).unwrap_or_default();
+        let shorthands = Resource::ALL.map(|resource| resource.to_string());
+        let known = || all.iter().map(|(key, _)| key).chain(&shorthands).map(String::as_str);
+        let in_a_table = known().find(|full| full.split_once('.').is_some_and(|(_, k)| k == key));
+        let others = known().chain(["base"]).filter(|known| *known != key);
+        match in_a_table.or_else(|| nearest(key, others)) {
+            Some(near) => anyhow!("unknown key `{key}`; did you mean `{near}`?"),
+            None => anyhow!("unknown key `{key}`; `warpsched devices generic` lists them all"),
+        }
+    }
+}
+
+/// Reads sizes with units where numbers belong, and names in any case or spelling of the hyphen.
+fn tidy(value: Value, old: Option<&Value>) -> Result<Value> {
+    let is_number = |text: &str| text.trim_start().starts_with(|c: char| c.is_ascii_digit());
+    Ok(match value {
+        Value::String(text) if is_number(&text) || old.is_some_and(Value::is_integer) => {
+            Value::Integer(parse_size(&text)?.try_into()?)
+        }
+        Value::String(text) => text.trim().to_lowercase().replace(['_', ' '], "-").into(),
+        Value::Array(items) => {
+            items.into_iter().map(|item| tidy(item, None)).collect::<Result<Vec<_>>>()?.into()
+        }
+        other => other,
+    })
+}
