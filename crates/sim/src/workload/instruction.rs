@@ -171,9 +171,19 @@ impl Line {
         self.0 as u8 & 0xf
     }
 
-    /// One bit for each sector of which every byte is touched, so that a store needs no fill.
+    /// One bit for each sector that a store overwrites completely, so that it needs no fill.
     #[inline]
     pub fn whole_sectors(self) -> u8 {
         self.0 as u8 >> 4
+    }
+
+    /// Adds the sectors of another access to the same line.
+    pub(super) fn merge(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    /// The same access, `lines` lines further on.
+    pub(super) fn shifted(self, lines: u64) -> Self {
+        Self(self.0.wrapping_add(lines << 8))
     }
 }

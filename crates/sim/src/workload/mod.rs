@@ -1,16 +1,32 @@
 //! What runs: kernels, their order, and the instructions of their warps.
 
+mod builtin;
+mod coalesce;
 mod instruction;
+mod program;
+mod scenario;
 mod source;
+mod trace;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::input::read_text;
 
 pub use instruction::{
     Access, Barrier, Inst, Kind, LINE_BYTES, LOCAL_WINDOW, Line, Op, REGISTERS, Registers,
     SECTOR_BYTES, Space, Unit,
 };
+pub use program::{Program, ProgramError};
 pub use source::{Source, Warp};
+pub use trace::Trace;
+
+/// The most blocks in a kernel, as in CUDA.
+pub const MAX_BLOCKS: u32 = i32::MAX as u32;
+/// The most kernels in a workload.
+pub const MAX_KERNELS: usize = 1 << 22;
 
 /// Everything that one run launches.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +39,26 @@ pub struct Workload {
     pub copies: Vec<HostCopy>,
     /// Cycles at which the device is reset, ascending.
     pub resets: Vec<u64>,
+}
+
+impl Workload {
+    /// Loads a scenario file; an Accel-Sim kernel list, its folder or one of its kernel files; or,
+    /// where no such file exists, the [built-in](Self::builtin) workload of that name.
+    ///
+    /// Only the headers of traces are read here. A [`Source`] reports faults further in.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        if !path.exists() && path.extension().is_none() && path.components().count() == 1 {
+            Self::builtin(&path.to_string_lossy())
+        } else if trace::is_trace(path) {
+            let mut workload = trace::load(path)?;
+            // As in Accel-Sim: a trace does not record what synchronised its streams.
+            workload.kernels.iter_mut().for_each(|kernel| kernel.stream = 0);
+            Ok(workload)
+        } else {
+            Self::from_scenario(&read_text(path)?, path)
+        }
+    }
 }
 
 /// A scenario's `device` key, left as data for the device loader.
@@ -67,6 +103,32 @@ pub struct Kernel {
     pub behaviour: Behaviour,
 }
 
+impl Kernel {
+    /// One block of 32 threads with 32 registers each, launched on the NULL stream at cycle 0.
+    pub fn new(name: impl Into<String>, behaviour: Behaviour) -> Self {
+        let barriers = match &behaviour {
+            Behaviour::Fixed { .. } => 0,
+            Behaviour::Program(program) => program.barriers(),
+            Behaviour::Trace(_) => 1,
+        };
+        Self {
+            name: name.into(),
+            blocks: 1,
+            threads: 32,
+            registers: 32,
+            shared: 0,
+            local: 0,
+            barriers,
+            stream: 0,
+            priority: 0,
+            after: Vec::new(),
+            launch: 0,
+            cancel: None,
+            behaviour,
+        }
+    }
+}
+
 /// What a kernel's blocks do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Behaviour {
@@ -82,14 +144,6 @@ pub enum Behaviour {
     /// Each warp replays its part of an Accel-Sim trace.
     Trace(Arc<Trace>),
 }
-
-/// A synthetic program.
-#[derive(Debug, PartialEq)]
-pub struct Program {}
-
-/// A kernel's trace file.
-#[derive(Debug, PartialEq)]
-pub struct Trace {}
 
 /// A copy from the host into device memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,56 +1,123 @@
 //! Hands out a kernel's warps, one block at a time.
 
-use anyhow::{Result, bail};
+use std::sync::Arc;
 
-use super::{Inst, Kernel, Line, Op};
+use anyhow::{Context, Result, bail, ensure};
 
-/// A running kernel's supply of blocks. It opens its file, if any, with the first block.
+use super::program::{Cursor, Shape};
+use super::trace::{self, Recording, Replay};
+use super::{Behaviour, Inst, Kernel, Line, Op, Program};
+
+/// A running kernel's supply of blocks. It opens its file, if any, with the first block, and
+/// closes it with the last.
 #[derive(Debug)]
 pub struct Source {
-    ops: Vec<Op>,
+    origin: Origin,
+    next_block: u32,
+}
+
+#[derive(Debug)]
+enum Origin {
+    Program(Arc<Program>, Shape),
+    Trace(Box<Replay>),
 }
 
 impl Source {
-    /// Starts at the kernel's first block. A kernel of fixed duration has no instructions.
+    /// Starts at the kernel's first block. A kernel of fixed duration has no instructions, and is
+    /// refused.
     pub fn new(kernel: &Kernel, warp_size: u32) -> Result<Self> {
-        bail!("{}: no instructions for warps of {warp_size}", kernel.name)
+        let origin = || match &kernel.behaviour {
+            Behaviour::Fixed { .. } => bail!("it has a fixed duration and no instructions"),
+            Behaviour::Program(program) => {
+                Ok(Origin::Program(program.clone(), program.shape(kernel.threads, warp_size)?))
+            }
+            Behaviour::Trace(trace) => {
+                ensure!(warp_size == trace::WARP_SIZE, "a trace needs a warp size of 32");
+                Ok(Origin::Trace(Box::new(Replay::new(trace.clone(), kernel.blocks))))
+            }
+        };
+        let origin = origin().with_context(|| format!("kernel `{}`", kernel.name))?;
+        Ok(Self { origin, next_block: 0 })
     }
 
     /// Points `warps`, one for each warp of a block, at the next block, reusing their buffers.
     pub fn next_block(&mut self, warps: &mut [Warp]) -> Result<()> {
-        warps.fill_with(Warp::default);
-        Ok(())
+        let block = self.next_block;
+        self.next_block += 1;
+        warps.iter_mut().for_each(Warp::clear);
+        match &mut self.origin {
+            Origin::Program(program, shape) => {
+                for (index, warp) in (0..).zip(warps) {
+                    warp.cursor.start(program, *shape, block, index);
+                }
+                Ok(())
+            }
+            Origin::Trace(replay) => replay.read_block(block, warps),
+        }
     }
 
     /// The static instructions met so far. Each block may append to them; none ever changes.
+    #[inline]
     pub fn ops(&self) -> &[Op] {
-        &self.ops
+        match &self.origin {
+            Origin::Program(program, _) => program.ops(),
+            Origin::Trace(replay) => replay.ops(),
+        }
     }
 }
 
 /// One warp's instructions. Iterate to fetch them; the warp ends when they run out.
 #[derive(Clone, Debug, Default)]
 pub struct Warp {
-    insts: std::vec::IntoIter<Inst>,
+    /// The instructions of a trace. A program leaves it empty, and borrows its `lines` as scratch.
+    pub(super) recording: Recording,
+    fetched: usize,
+    /// Where the lines of the recorded instruction last fetched end.
+    lines_end: usize,
+    pub(super) cursor: Cursor,
 }
 
 impl Warp {
     /// The lines that the instruction last fetched touches, if it is a global or local access.
+    #[inline]
     pub fn lines(&mut self) -> &[Line] {
-        &[]
+        let Recording { steps, lines } = &mut self.recording;
+        match steps[..self.fetched].last() {
+            Some(step) => &lines[self.lines_end - step.lines()..self.lines_end],
+            None => {
+                lines.clear();
+                self.cursor.lines(lines);
+                lines
+            }
+        }
     }
 
     /// The passes over the banks that the instruction last fetched needs, if it is a shared
     /// access: 1 without conflicts, 0 with no active lane.
+    #[inline]
     pub fn bank_passes(&mut self) -> u32 {
-        0
+        match self.recording.steps[..self.fetched].last() {
+            Some(step) => step.bank_passes(),
+            None => self.cursor.bank_passes(),
+        }
+    }
+
+    fn clear(&mut self) {
+        self.recording.steps.clear();
+        self.recording.lines.clear();
+        (self.fetched, self.lines_end) = (0, 0);
+        self.cursor.stop();
     }
 }
 
 impl Iterator for Warp {
     type Item = Inst;
 
+    #[inline]
     fn next(&mut self) -> Option<Inst> {
-        self.insts.next()
+        let Some(step) = self.recording.steps.get(self.fetched) else { return self.cursor.next() };
+        self.fetched += 1;
+        self.lines_end += step.lines();
+        Some(step.inst())
     }
 }

@@ -1,0 +1,98 @@
+//! A warp's position in a program. Nothing is unrolled, so a block costs nothing to start.
+
+use std::sync::Arc;
+
+use super::pattern::Place;
+use super::{Action, Program, Shape, low_bits};
+use crate::workload::coalesce::Addresses;
+use crate::workload::{Inst, Kind, Line, Op, Space};
+
+const ENDED: u32 = u32::MAX;
+
+#[derive(Clone, Debug, Default)]
+pub struct Cursor {
+    program: Option<Arc<Program>>,
+    next_step: u32,
+    /// The lanes that the warp has.
+    lanes: u64,
+    fetched: Option<Inst>,
+    place: Place,
+    /// The iterations left in the innermost loop, and in those around it.
+    left: u32,
+    outer_left: Vec<u32>,
+}
+
+impl Cursor {
+    pub fn start(&mut self, program: &Arc<Program>, shape: Shape, block: u32, warp: u32) {
+        if !self.program.as_ref().is_some_and(|held| Arc::ptr_eq(held, program)) {
+            self.program = Some(program.clone());
+        }
+        self.next_step = 0;
+        self.lanes =
+            low_bits(shape.threads.saturating_sub(warp * shape.warp_size).min(shape.warp_size));
+        self.place = Place { shape, block, warp, iteration: 0 };
+        self.outer_left.clear();
+    }
+
+    pub fn stop(&mut self) {
+        (self.next_step, self.fetched) = (ENDED, None);
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Option<Inst> {
+        let steps = &self.program.as_ref()?.steps;
+        let iteration = &mut self.place.iteration;
+        self.fetched = Some(loop {
+            let step = steps.get(self.next_step as usize)?;
+            self.next_step += 1;
+            match step.action {
+                _ if step.warps.wrapping_shr(self.place.warp) & 1 == 0 => {
+                    self.next_step = step.skip
+                }
+                Action::Issue { op, lanes } => break Inst { op, mask: lanes & self.lanes },
+                Action::Exit { op } => {
+                    self.next_step = ENDED;
+                    break Inst { op, mask: self.lanes };
+                }
+                Action::Enter { count } => {
+                    self.outer_left.push(std::mem::replace(&mut self.left, count - 1));
+                    *iteration *= u64::from(count);
+                }
+                Action::Repeat { body, .. } if self.left > 0 => {
+                    (self.next_step, self.left, *iteration) = (body, self.left - 1, *iteration + 1);
+                }
+                Action::Repeat { count, .. } => {
+                    self.left = self.outer_left.pop().unwrap_or(0);
+                    *iteration /= u64::from(count);
+                }
+            }
+        });
+        self.fetched
+    }
+
+    /// Appends the lines of the instruction last fetched.
+    pub fn lines(&self, lines: &mut Vec<Line>) {
+        self.addresses(|op, mask, addresses| {
+            if !matches!(op.kind, Kind::Memory(Space::Shared, _)) {
+                addresses.coalesce(op, mask, lines);
+            }
+        });
+    }
+
+    /// The bank passes of the instruction last fetched.
+    pub fn bank_passes(&self) -> u32 {
+        let passes = self.addresses(|op, _, addresses| match op.kind {
+            Kind::Memory(Space::Shared, _) => addresses.bank_passes(),
+            _ => 0,
+        });
+        passes.unwrap_or(0)
+    }
+
+    /// Shows `visit` the instruction last fetched, with its mask, if it has addresses.
+    #[inline]
+    pub fn addresses<T>(&self, visit: impl FnOnce(&Op, u64, Addresses) -> T) -> Option<T> {
+        let (program, Inst { op, mask }) = (self.program.as_ref()?, self.fetched?);
+        let (op, pattern) = (&program.ops[op as usize], program.patterns[op as usize].as_ref()?);
+        Some(pattern.addresses(&self.place, mask, |addresses| visit(op, mask, addresses)))
+    }
+}

@@ -1,0 +1,132 @@
+//! Writes program kernels as Accel-Sim traces.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use crate::workload::coalesce::Addresses;
+use crate::workload::trace::WARP_SIZE;
+use crate::workload::{
+    Access, Barrier, Behaviour, Kernel, Kind, Op, Registers, Source, Space, Unit, Warp, Workload,
+};
+
+impl Workload {
+    /// Writes `kernelslist.g` and one trace per kernel into `folder`, for Accel-Sim or
+    /// [`load`](Self::load). Every kernel must run a program.
+    ///
+    /// The format has no place for launch cycles, priorities, dependencies or cancels.
+    pub fn export_traces(&self, folder: &Path) -> Result<()> {
+        let is_program = |kernel: &&Kernel| matches!(kernel.behaviour, Behaviour::Program(_));
+        if let Some(kernel) = self.kernels.iter().find(|kernel| !is_program(kernel)) {
+            bail!("kernel `{}` has no program to export", kernel.name);
+        }
+        fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+        let (mut list, mut copies) = (String::new(), self.copies.iter().peekable());
+        for (id, kernel) in (1..).zip(&self.kernels) {
+            while let Some(copy) = copies.next_if(|copy| copy.before < id) {
+                list += &format!("MemcpyHtoD,{:#018x},{}\n", copy.address, copy.bytes);
+            }
+            let name = format!("kernel-{id}.traceg");
+            let path = folder.join(&name);
+            write_kernel(kernel, id, &path).with_context(|| path.display().to_string())?;
+            list += &(name + "\n");
+        }
+        // The list comes last, so that an interrupted export cannot be loaded.
+        let path = folder.join("kernelslist.g");
+        fs::write(&path, list).with_context(|| path.display().to_string())
+    }
+}
+
+fn write_kernel(kernel: &Kernel, id: usize, path: &Path) -> Result<()> {
+    let mut source = Source::new(kernel, WARP_SIZE)?;
+    let texts: Vec<String> = source.ops().iter().map(op_text).collect();
+    let has_uniform = source.ops().iter().any(|op| op.unit == Unit::Uniform);
+    let Kernel { blocks, threads, shared, registers, stream, .. } = kernel;
+    let mut out = BufWriter::new(File::create(path)?);
+    write!(
+        out,
+        "-kernel name = {}\n-kernel id = {id}\n-grid dim = ({blocks},1,1)\n\
+         -block dim = ({threads},1,1)\n-shmem = {shared}\n-nregs = {registers}\n\
+         -binary version = {}\n-cuda stream id = {stream}\n\
+         -shmem base_addr = 0x0000000001000000\n-local mem base_addr = 0x0000000002000000\n\
+         -nvbit version = 1.5.5\n-accelsim tracer version = 4\n-enable lineinfo = 0\n\n\
+         #traces format = pc mask destinations opcode sources width [mode addresses]\n",
+        kernel.name.replace(['\n', '\r'], " "),
+        if has_uniform { 75 } else { 70 },
+    )?;
+    let mut warps = vec![Warp::default(); threads.div_ceil(WARP_SIZE) as usize];
+    for block in 0..*blocks {
+        source.next_block(&mut warps)?;
+        writeln!(out, "\n#BEGIN_TB\n\nthread block = {block},0,0")?;
+        for (index, warp) in warps.iter_mut().enumerate() {
+            writeln!(out, "\nwarp = {index}\ninsts = {}", warp.clone().count())?;
+            while let Some(inst) = warp.next() {
+                let op = inst.op as usize;
+                write!(out, "{:04x} {:08x} {}", source.ops()[op].pc, inst.mask, texts[op])?;
+                warp.cursor
+                    .addresses(|_, _, addresses| write_addresses(addresses, &mut out))
+                    .transpose()?;
+                writeln!(out)?;
+            }
+        }
+        writeln!(out, "\n#END_TB")?;
+    }
+    Ok(out.flush()?)
+}
+
+fn write_addresses(addresses: Addresses, out: &mut impl Write) -> std::io::Result<()> {
+    match addresses {
+        Addresses::Strided { first, stride, .. } if i32::try_from(stride).is_ok() => {
+            write!(out, " 1 {first:#x} {stride}")
+        }
+        _ => {
+            write!(out, " 0")?;
+            addresses.iter().try_for_each(|address| write!(out, " {address:#x}"))
+        }
+    }
+}
+
+fn op_text(op: &Op) -> String {
+    let list = |registers: Registers| {
+        let names: String = registers.iter().map(|number| format!(" R{number}")).collect();
+        format!("{}{names}", registers.len())
+    };
+    let size = match op.width {
+        0 | 4 => String::new(),
+        1 | 2 => format!(".U{}", op.width * 8),
+        width => format!(".{}", width * 8),
+    };
+    format!("{} {}{size} {} {}", list(op.dst), opcode(op), list(op.src), op.width)
+}
+
+fn opcode(op: &Op) -> String {
+    let name = match (op.kind, op.unit) {
+        (Kind::Barrier(Barrier { id, warps, wait }), _) => {
+            let count = warps.map(|warps| format!(".WARPS{warps}")).unwrap_or_default();
+            return format!("BAR.{}.ID{id}{count}", if wait { "SYNC" } else { "ARV" });
+        }
+        (Kind::Exit, _) => "EXIT",
+        (Kind::Fence, _) => "MEMBAR.GL",
+        (Kind::Memory(Space::Global, Access::Load), _) => "LDG.E",
+        (Kind::Memory(Space::Global, Access::LoadL2), _) => "LDG.E.STRONG.GPU",
+        (Kind::Memory(Space::Global, Access::Store), _) => "STG.E",
+        (Kind::Memory(Space::Global, Access::Atomic), _) => "ATOMG.E.ADD",
+        (Kind::Memory(Space::Local, Access::Store), _) => "STL",
+        (Kind::Memory(Space::Local, _), _) => "LDL",
+        (Kind::Memory(Space::Shared, Access::Store), _) => "STS",
+        (Kind::Memory(Space::Shared, Access::Atomic), _) => "ATOMS.ADD",
+        (Kind::Memory(Space::Shared, _), _) => "LDS",
+        (Kind::Compute, Unit::Sp) => "FFMA",
+        (Kind::Compute, Unit::Half) => "HFMA2",
+        (Kind::Compute, Unit::Dp) => "DFMA",
+        (Kind::Compute, Unit::Sfu) => "MUFU.RCP",
+        (Kind::Compute, Unit::Branch) => "BRA",
+        (Kind::Compute, Unit::Texture) => "TEX",
+        (Kind::Compute, Unit::Tensor) => "HMMA",
+        (Kind::Compute, Unit::Uniform) => "UMOV",
+        (Kind::Compute, _) => "IADD3",
+    };
+    name.to_owned()
+}

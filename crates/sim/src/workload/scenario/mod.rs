@@ -1,0 +1,117 @@
+//! Scenario files: the keys, and writing a workload back as one.
+
+mod order;
+mod read;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use super::{Behaviour, Kernel, Workload};
+use crate::input::Size;
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct Scenario {
+    device: Option<Spanned<toml::Value>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    resets: Vec<Spanned<u64>>,
+    #[serde(default)]
+    kernel: Vec<Spanned<Entry>>,
+}
+
+type Key<T> = Option<Spanned<T>>;
+
+/// One `[[kernel]]` table.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    name: Option<String>,
+    blocks: Key<u64>,
+    threads: Key<u64>,
+    registers: Option<u32>,
+    shared: Option<Size>,
+    local: Option<Size>,
+    barriers: Key<u64>,
+    stream: Option<u32>,
+    priority: Option<i32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    after: Vec<Spanned<String>>,
+    launch: Key<u64>,
+    cancel: Key<u64>,
+    repeat: Key<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    copies: Vec<CopyEntry>,
+    block_cycles: Key<u64>,
+    last_block_cycles: Key<u64>,
+    program: Key<String>,
+    trace: Key<PathBuf>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct CopyEntry {
+    address: u64,
+    bytes: Size<u64>,
+}
+
+impl Workload {
+    /// The scenario that loads as this workload. Traces are named by absolute path.
+    pub fn to_scenario(&self) -> Result<String> {
+        let entries = self.kernels.iter().map(|kernel| self.entry(kernel).map(spanned));
+        let mut kernel = entries.collect::<Result<Vec<_>>>()?;
+        for copy in &self.copies {
+            if let Some(entry) = kernel.get_mut(copy.before) {
+                entry
+                    .get_mut()
+                    .copies
+                    .push(CopyEntry { address: copy.address, bytes: Size(copy.bytes) });
+            }
+        }
+        let device = self.device.as_ref().map(|device| spanned(device.value.clone()));
+        let resets = self.resets.iter().copied().map(spanned).collect();
+        Ok(toml::to_string(&Scenario { device, resets, kernel })?)
+    }
+
+    fn entry(&self, kernel: &Kernel) -> Result<Entry> {
+        let default = Kernel::new("", kernel.behaviour.clone());
+        let traced = matches!(kernel.behaviour, Behaviour::Trace(_));
+        let name_of = |&index: &usize| spanned(self.kernels[index].name.clone());
+        let mut entry = Entry {
+            name: Some(kernel.name.clone()),
+            blocks: Some(spanned(kernel.blocks.into())),
+            threads: Some(spanned(kernel.threads.into())),
+            registers: Some(kernel.registers),
+            shared: (traced || kernel.shared != 0).then_some(Size(kernel.shared)),
+            local: unless(0, kernel.local).map(Size),
+            barriers: unless(default.barriers, kernel.barriers).map(|count| spanned(count.into())),
+            stream: (traced || kernel.stream != 0).then_some(kernel.stream),
+            priority: unless(0, kernel.priority),
+            after: kernel.after.iter().map(name_of).collect(),
+            launch: unless(0, kernel.launch).map(spanned),
+            cancel: kernel.cancel.map(spanned),
+            ..Entry::default()
+        };
+        match kernel.behaviour {
+            Behaviour::Fixed { block_cycles, last_block_cycles } => {
+                entry.block_cycles = Some(spanned(block_cycles));
+                entry.last_block_cycles = unless(block_cycles, last_block_cycles).map(spanned);
+            }
+            Behaviour::Program(ref program) => entry.program = Some(spanned(program.text().into())),
+            Behaviour::Trace(ref trace) => {
+                entry.trace = Some(spanned(std::path::absolute(&trace.path)?))
+            }
+        }
+        Ok(entry)
+    }
+}
+
+fn spanned<T>(value: T) -> Spanned<T> {
+    Spanned::new(0..0, value)
+}
+
+fn unless<T: PartialEq>(default: T, value: T) -> Option<T> {
+    (value != default).then_some(value)
+}

@@ -1,0 +1,127 @@
+//! The space-separated fields of a line. Each reader takes the field's name, for its error.
+
+use anyhow::{Error, Result, anyhow};
+
+/// What is left of a line.
+#[derive(Clone, Copy)]
+pub struct Fields<'a>(pub &'a [u8]);
+
+const DIGIT_VALUES: [u8; 256] = {
+    let (mut values, mut byte) = ([u8::MAX; 256], 0);
+    while byte < 256 {
+        if let Some(value) = (byte as u8 as char).to_digit(16) {
+            values[byte] = value as u8;
+        }
+        byte += 1;
+    }
+    values
+};
+
+impl<'a> Fields<'a> {
+    /// The next field; empty at the end of the line.
+    #[inline]
+    pub fn word(&mut self) -> &'a [u8] {
+        let rest = self.0.trim_ascii_start();
+        let word;
+        (word, self.0) = rest.split_at(rest.iter().take_while(|&&byte| byte > b' ').count());
+        word
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0.trim_ascii_start().is_empty()
+    }
+
+    /// A decimal number that fits `T`.
+    #[inline(always)]
+    pub fn decimal<T: TryFrom<u64>>(&mut self, name: &str) -> Result<T> {
+        self.number::<10, T>(self.0.trim_ascii_start(), name)
+    }
+
+    /// A hexadecimal number that fits `T`, with or without `0x`.
+    #[inline(always)]
+    pub fn hex<T: TryFrom<u64>>(&mut self, name: &str) -> Result<T> {
+        let rest = self.0.trim_ascii_start();
+        self.number::<16, T>(rest.strip_prefix(b"0x").unwrap_or(rest), name)
+    }
+
+    /// A decimal number with or without a minus sign, modulo 2^64.
+    #[inline(always)]
+    pub fn signed(&mut self, name: &str) -> Result<i64> {
+        let rest = self.0.trim_ascii_start();
+        let negative = rest.first() == Some(&b'-');
+        let magnitude = self.number::<10, u64>(&rest[usize::from(negative)..], name)? as i64;
+        Ok(if negative { magnitude.wrapping_neg() } else { magnitude })
+    }
+
+    #[inline(always)]
+    fn number<const RADIX: u8, T: TryFrom<u64>>(
+        &mut self,
+        from: &'a [u8],
+        name: &str,
+    ) -> Result<T> {
+        let (mut value, mut rest) = (0u64, from);
+        while let [byte, more @ ..] = rest
+            && let digit = DIGIT_VALUES[usize::from(*byte)]
+            && digit < RADIX
+        {
+            value = value.wrapping_mul(RADIX.into()).wrapping_add(digit.into());
+            rest = more;
+        }
+        let digits = &from[..from.len() - rest.len()];
+        let fits = (1..=16).contains(&digits.len()) || is_long_u64(digits, RADIX);
+        match T::try_from(value) {
+            Ok(value) if fits && rest.first().is_none_or(u8::is_ascii_whitespace) => {
+                self.0 = rest;
+                Ok(value)
+            }
+            _ => Err(self.unexpected(name)),
+        }
+    }
+
+    /// The error for a next field that is not `wanted`.
+    #[cold]
+    pub fn unexpected(self, wanted: &str) -> Error {
+        let rest = self.0.trim_ascii_start();
+        expected(wanted, rest.split(u8::is_ascii_whitespace).next().unwrap_or_default())
+    }
+}
+
+#[cold]
+fn is_long_u64(digits: &[u8], radix: u8) -> bool {
+    str::from_utf8(digits).is_ok_and(|digits| u64::from_str_radix(digits, radix.into()).is_ok())
+}
+
+/// The error for text that is not what was `wanted`.
+#[cold]
+pub fn expected(wanted: &str, found: &[u8]) -> Error {
+    match found.trim_ascii() {
+        [] => anyhow!("the line ends before {wanted}"),
+        found => {
+            anyhow!("expected {wanted}, found `{}`", found[..found.len().min(40)].escape_ascii())
+        }
+    }
+}
+
+/// The value of a `key = value` line.
+pub fn value_of<'a>(key: &str, line: &'a [u8]) -> Result<&'a [u8]> {
+    let value = line.strip_prefix(key.as_bytes()).map(<[u8]>::trim_ascii_start);
+    let value = value.and_then(|rest| rest.strip_prefix(b"="));
+    value.ok_or_else(|| expected(&format!("`{key} =`"), line))
+}
+
+/// A decimal number that is all of `text`.
+pub fn decimal<T: TryFrom<u64>>(text: &[u8], name: &str) -> Result<T> {
+    let mut fields = Fields(text);
+    let value = fields.decimal(name)?;
+    if fields.is_empty() { Ok(value) } else { Err(expected(name, text)) }
+}
+
+/// Three numbers, as `1,2,3` or `(1,2,3)`.
+pub fn triple(text: &[u8]) -> Result<[u64; 3]> {
+    let text = text.trim_ascii();
+    let bare = text.strip_prefix(b"(").and_then(|text| text.strip_suffix(b")")).unwrap_or(text);
+    let mut parts = bare.splitn(3, |&byte| byte == b',');
+    let mut next = |name| decimal(parts.next().unwrap_or_default(), name);
+    Ok([next("an x value")?, next("a y value")?, next("a z value")?])
+}

@@ -1,0 +1,91 @@
+//! The body of a raw trace, in which all warps are interleaved. Nothing but the end of the file
+//! shows that a block is complete, so it is read whole and then sorted by warp.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+
+use super::decode::Decoder;
+use super::fields::Fields;
+use super::recording::{Archive, Step};
+use super::text::Text;
+use super::{MAX_HELD, Recording, Trace};
+use crate::workload::{Kind, Line};
+
+pub fn read(trace: &Trace, mut text: Text, decoder: &mut Decoder) -> Result<Archive> {
+    let per_block = trace.warps_per_block();
+    let warps = trace.blocks as u64 * per_block as u64;
+    let too_large = || format!("a raw trace holds at most {MAX_HELD} instructions; group it first");
+    if warps > MAX_HELD as u64 {
+        return Err(text.error(format!("the header claims {warps} warps, but {}", too_large())));
+    }
+    let (mut log, mut owners) = (Recording::default(), Vec::new());
+    let mut mid_copy = HashSet::new();
+    while let Some(line) = text.peek()? {
+        let (bytes, lines_before) = (line.len(), log.lines.len());
+        let mut record = || {
+            let mut fields = Fields(line);
+            let mut next = || fields.decimal("a block and warp");
+            let block = trace.block_number([next()?, next()?, next()?])?;
+            let warp = trace.warp_number(next()? as usize)?;
+            ensure!(log.steps.len().max(log.lines.len()) < MAX_HELD, too_large());
+            if decoder.repeat(fields.0, &[], 1, &mut log.steps).0 == 0 {
+                decoder.decode(trace, fields.0, &mut log)?;
+            }
+            Ok(block * per_block as u32 + warp as u32)
+        };
+        let owner = record().map_err(|cause| text.bad_line(cause))?;
+        text.advance(1, bytes);
+        // An LDGSTS is traced twice, with its shared and then its global addresses.
+        if decoder.was_async_copy() && !mid_copy.remove(&owner) {
+            mid_copy.insert(owner);
+            log.steps.pop();
+            log.lines.truncate(lines_before);
+        } else {
+            owners.push(owner);
+        }
+    }
+    let truncated = |cause| text.error(format!("the trace is truncated: {cause}"));
+    if (owners.len() as u64) < warps {
+        return Err(truncated(format!("it has {} instructions for {warps} warps", owners.len())));
+    }
+    let archive = sort(&log, &owners, warps as usize);
+    let is_exit = |step: &Step| {
+        decoder.ops[step.inst().op as usize].kind == Kind::Exit && step.inst().mask != 0
+    };
+    match (0..warps as usize).find(|&warp| !archive.warp(warp).0.last().is_some_and(is_exit)) {
+        Some(index) => {
+            let (block, warp) = (index / per_block, index % per_block);
+            Err(truncated(format!("warp {warp} of block {block} does not end with an EXIT")))
+        }
+        None => Ok(archive),
+    }
+}
+
+/// A counting sort, which keeps each warp's order.
+fn sort(log: &Recording, owners: &[u32], warps: usize) -> Archive {
+    let mut cursors = vec![[0u32; 2]; warps];
+    for (step, &owner) in log.steps.iter().zip(owners) {
+        let [steps, lines] = &mut cursors[owner as usize];
+        (*steps, *lines) = (*steps + 1, *lines + step.lines() as u32);
+    }
+    let mut start = [0, 0];
+    for cursor in &mut cursors {
+        (*cursor, start) = (start, [start[0] + cursor[0], start[1] + cursor[1]]);
+    }
+    let mut all = Recording {
+        steps: vec![Step::default(); log.steps.len()],
+        lines: vec![Line::new(0, 0, 0); log.lines.len()],
+    };
+    let mut logged_lines = log.lines.iter();
+    for (step, &owner) in log.steps.iter().zip(owners) {
+        let [steps, lines] = &mut cursors[owner as usize];
+        all.steps[*steps as usize] = *step;
+        *steps += 1;
+        for line in logged_lines.by_ref().take(step.lines()) {
+            all.lines[*lines as usize] = *line;
+            *lines += 1;
+        }
+    }
+    Archive { all, ends: cursors }
+}
