@@ -4,6 +4,7 @@ mod builtin;
 mod coalesce;
 mod instruction;
 mod program;
+mod random;
 mod scenario;
 mod source;
 mod trace;

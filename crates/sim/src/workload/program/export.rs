@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::workload::coalesce::Addresses;
 use crate::workload::trace::WARP_SIZE;
@@ -14,7 +14,7 @@ use crate::workload::{
 
 impl Workload {
     /// Writes `kernelslist.g` and one trace per kernel into `folder`, for Accel-Sim or
-    /// [`load`](Self::load). Every kernel must run a program.
+    /// [`load`](Self::load). Every kernel must run a program. No file is overwritten.
     ///
     /// The format has no place for launch cycles, priorities, dependencies or cancels.
     pub fn export_traces(&self, folder: &Path) -> Result<()> {
@@ -22,6 +22,8 @@ impl Workload {
         if let Some(kernel) = self.kernels.iter().find(|kernel| !is_program(kernel)) {
             bail!("kernel `{}` has no program to export", kernel.name);
         }
+        let list_path = folder.join("kernelslist.g");
+        ensure!(!list_path.exists(), "{}: the folder already holds a trace", folder.display());
         fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
         let (mut list, mut copies) = (String::new(), self.copies.iter().peekable());
         for (id, kernel) in (1..).zip(&self.kernels) {
@@ -34,8 +36,7 @@ impl Workload {
             list += &(name + "\n");
         }
         // The list comes last, so that an interrupted export cannot be loaded.
-        let path = folder.join("kernelslist.g");
-        fs::write(&path, list).with_context(|| path.display().to_string())
+        fs::write(&list_path, list).with_context(|| list_path.display().to_string())
     }
 }
 
@@ -44,7 +45,7 @@ fn write_kernel(kernel: &Kernel, id: usize, path: &Path) -> Result<()> {
     let texts: Vec<String> = source.ops().iter().map(op_text).collect();
     let has_uniform = source.ops().iter().any(|op| op.unit == Unit::Uniform);
     let Kernel { blocks, threads, shared, registers, stream, .. } = kernel;
-    let mut out = BufWriter::new(File::create(path)?);
+    let mut out = BufWriter::new(File::create_new(path)?);
     write!(
         out,
         "-kernel name = {}\n-kernel id = {id}\n-grid dim = ({blocks},1,1)\n\

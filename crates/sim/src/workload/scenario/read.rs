@@ -17,7 +17,7 @@ use crate::workload::{
 };
 
 const CYCLES: RangeInclusive<u64> = 0..=1_000_000_000_000;
-const MAX_AFTER: usize = 4;
+const MAX_AFTER: usize = warpsched::Launch::MAX_AFTER;
 
 impl Workload {
     /// Reads the text of a scenario. `file` names it in errors, and traces are relative to it.
