@@ -175,7 +175,7 @@ fn bound(device: &Device, kind: Resource, spec: &ResourceSpec, request: u32, war
         Misfit::check(Limit::Resource(kind), request.into(), spec.max_request)?;
     }
     if spec.max_block > 0 {
-        let rounded = warps.saturating_add(3) & !3;
+        let rounded = if spec.is_per_warp() { warps.saturating_add(3) & !3 } else { warps };
         fits(spec.block_need(request, device.warp_size, rounded), spec.max_block)?;
     }
     if spec.scope != Scope::Scheduler {

@@ -152,7 +152,10 @@ impl<C: Capacity> Residency<C> {
 
     /// How much of a resource is in use on `sm`, or on the device if that is its scope.
     pub fn held(&self, sm: SmId, resource: Resource) -> u32 {
-        let (account, Some(row)) = (self.accounts[resource], self.row(sm)) else { return 0 };
+        let account = self.accounts[resource];
+        let Some(row) = self.sms.get(usize::from(sm.0)).filter(|_| sm.0 < self.device.sms) else {
+            return 0;
+        };
         let granules = match account.ledger {
             _ if account.capacity == 0 => 0,
             Ledger::Counted | Ledger::Pooled => self.counters(row, account).iter().sum(),
