@@ -192,7 +192,10 @@ impl<C: Capacity> DispatchTables<C> {
     /// The slot, addresses and carve-out that the next block of `kernel` would get on `sm`. It can
     /// still be unsafe there, which `commit` will say.
     pub fn allot(&self, kernel: KernelId, sm: SmId) -> Option<Placement> {
-        self.allot_for_slot(self.find(kernel).ok()?.0, sm)
+        let (slot, row) = self.find(kernel).ok()?;
+        let block = Block { kernel, index: row.placed, sm, slot: SlotId(0) };
+        let mut placement = Placement { block, ..Placement::default() };
+        self.residency.allot(slot, &mut placement).map(|()| placement)
     }
 
     /// The first kernel in the queue in `cycle`.
@@ -257,16 +260,9 @@ impl<C: Capacity> DispatchTables<C> {
         let sm = policy.choose(&view)?;
         // An SM without room is left for `commit` to refuse, so that a faulty policy is named.
         let block = Block { kernel: view.kernel, index: view.block, sm, slot: SlotId(u8::MAX) };
-        let warps = self.residency.footprint(slot)?.warps;
-        Some(self.allot_for_slot(slot, sm).unwrap_or(Placement { block, warps, ..<_>::default() }))
-    }
-
-    #[inline]
-    fn allot_for_slot(&self, slot: u16, sm: SmId) -> Option<Placement> {
-        let kernel = self.queue.get(slot)?;
-        let block = Block { kernel: kernel.id, index: kernel.placed, sm, slot: SlotId(0) };
         let mut placement = Placement { block, ..Placement::default() };
-        self.residency.allot(slot, &mut placement).map(|()| placement)
+        let _ = self.residency.allot(slot, &mut placement);
+        Some(placement)
     }
 
     /// Brings the cached rooms up to date after a change on `sm`.

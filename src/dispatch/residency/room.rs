@@ -44,16 +44,20 @@ impl<C: Capacity> Residency<C> {
     }
 
     /// Fills in the slot, addresses and carve-out that the device's rules give a block on its SM.
+    /// It stops at the first that the SM lacks, so `check` will name that one.
     #[inline]
     pub fn allot(&self, kernel: u16, placement: &mut Placement) -> Option<()> {
         let sm = placement.block.sm;
         let (row, footprint) = (self.row(sm)?, self.footprint(kernel)?);
+        placement.warps = footprint.warps;
         let passed = match self.device.block_slot {
             SlotChoice::Lowest => 0,
             SlotChoice::Rotate => bits::below(row.next_slot),
         };
         let slot = bits::rotate(bits::below(self.device.block_slots) & !row.taken, passed)?;
         let carveout = carveout_for(row, footprint);
+        placement.block.slot = SlotId(slot);
+        placement.carveout = carveout * self.device.resources.shared.granule;
         for (resource, need) in self.ranged_needs(footprint) {
             let hint = match self.device.fit {
                 Fit::Slot => need.saturating_mul(slot.into()),
@@ -63,9 +67,6 @@ impl<C: Capacity> Residency<C> {
             let start = ranges::fit(self.device.fit, holes, need, hint)?;
             placement.base[resource] = start * self.device.resources[resource].granule;
         }
-        placement.block.slot = SlotId(slot);
-        placement.warps = footprint.warps;
-        placement.carveout = carveout * self.device.resources.shared.granule;
         Some(())
     }
 
