@@ -1,0 +1,219 @@
+//! The whole model against the whole shadow, cycle by cycle.
+
+use warpsched::device::BarrierMembers;
+use warpsched::{Arrival, Cycle, Device, Event, Gpu, Resource, SmId, WarpId};
+
+use super::audit::Audit;
+use super::{Tables, Trial, contents};
+use crate::{Dice, Shadow};
+
+/// No drain of a device and kernels that the dice make takes anything like this many cycles.
+const DRAIN_LIMIT: u32 = 100_000;
+/// A kernel with more unplaced blocks than this is cancelled rather than drained.
+const DRAINED_BLOCKS: u32 = 20;
+
+/// The model makes the shadow's decisions and refuses what it does, whether it is stepped through
+/// every cycle or skips; and once the inputs stop, all admitted work finishes and leaves nothing.
+pub fn whole_gpu(dice: &mut Dice<'_>, trial: &mut Trial) {
+    let device = trial.device.clone();
+    let mut model = Box::new(Gpu::new());
+    model.configure(&device).expect("a valid device");
+    let (shadow, audit) = (Shadow::new(&device), Audit::default());
+    let (now, skips) = (dice.origin(), dice.one_in(2));
+    let mut pair = Pair { model, shadow, audit, trial, now, skips };
+    let habits = Habits::new(dice);
+    pair.decide(true);
+    while !dice.is_spent() {
+        habits.play(dice, &mut pair);
+        if !pair.advance() {
+            return;
+        }
+    }
+    pair.drain(habits.can_deadlock(&device));
+}
+
+/// How the environment behaves throughout one trial. Each rate is "once in so many cycles".
+struct Habits {
+    host_rate: u8,
+    exit_rate: u8,
+    ready_rate: u8,
+    barriers: Barriers,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Barriers {
+    Unused,
+    WholeBlock,
+    Wild,
+}
+
+impl Habits {
+    fn new(dice: &mut Dice<'_>) -> Self {
+        Self {
+            host_rate: dice.pick(&[4, 2, 12]),
+            exit_rate: dice.pick(&[2, 3, 8]),
+            ready_rate: dice.pick(&[4, 2, 16]),
+            barriers: dice.pick(&[Barriers::Unused, Barriers::WholeBlock, Barriers::Wild]),
+        }
+    }
+
+    /// Whether warps can wait for arrivals that never come, through no fault of the scheduler.
+    fn can_deadlock(&self, device: &Device) -> bool {
+        match self.barriers {
+            Barriers::Unused => false,
+            Barriers::WholeBlock => device.barrier_members != BarrierMembers::Live,
+            Barriers::Wild => true,
+        }
+    }
+
+    /// Gives one cycle's inputs, in the spec's order.
+    fn play(&self, dice: &mut Dice<'_>, pair: &mut Pair<'_>) {
+        for index in 0..pair.shadow.sms.len() {
+            let sm = SmId(index as u16);
+            if pair.shadow.sms[index].sm.live().next().is_none() {
+                continue;
+            }
+            while self.barriers != Barriers::Unused && dice.one_in(4) {
+                let mut arrival = dice.arrival(&pair.shadow.sms[index].sm);
+                if self.barriers == Barriers::WholeBlock {
+                    arrival = Arrival { barrier: 0, count: 0, wait: true, ..arrival };
+                }
+                pair.offer(Event::Arrive(arrival));
+            }
+            while dice.one_in(self.exit_rate) {
+                pair.offer(Event::Exit { sm, warp: dice.warp(&pair.shadow.sms[index].sm) });
+            }
+            if dice.one_in(self.ready_rate) {
+                pair.offer(dice.ready(sm));
+            }
+        }
+        if dice.one_in(32) {
+            // A decision in place of an input, or masks for an SM that may be idle or absent.
+            let sm = SmId(dice.within(0, pair.shadow.device().sms));
+            let (ready, decision) = (dice.ready(sm), Event::Finish { kernel: dice.kernel() });
+            pair.offer(dice.pick(&[ready, ready, decision]));
+        }
+        while dice.one_in(self.host_rate) {
+            pair.offer(dice.host_event(pair.shadow.device()));
+        }
+    }
+}
+
+/// The model and the shadow, in the same cycle.
+struct Pair<'a> {
+    model: Box<Gpu<Tables>>,
+    shadow: Shadow,
+    audit: Audit,
+    trial: &'a mut Trial,
+    now: Cycle,
+    /// Whether the model is stepped only in the cycles that it asks for.
+    skips: bool,
+}
+
+impl Pair<'_> {
+    fn offer(&mut self, event: Event) {
+        let Self { model, shadow, now, .. } = self;
+        let snapshot = |gpu: &Gpu<Tables>| (gpu.dispatcher().clone(), gpu.sms().to_vec());
+        let input = |gpu: &mut Gpu<Tables>| gpu.input(*now, &event);
+        if self.trial.offer((*now, &event), shadow.check(&event), &mut **model, input, snapshot) {
+            shadow.input(*now, &event);
+            self.audit.note(&event);
+            let is_local = matches!(event, Event::Ready { .. } | Event::Arrive(_));
+            self.compare(!is_local, |sm| event == Event::Reset || event.sm() == Some(sm));
+        }
+    }
+
+    /// Moves on one cycle, unless time has run out.
+    fn advance(&mut self) -> bool {
+        let due = self.model.next_cycle(self.now);
+        assert!(due.is_none_or(|due| due > self.now), "the model asks for a past cycle");
+        self.now += 1;
+        let has_time = self.now < Cycle::MAX;
+        if has_time {
+            self.decide(!self.skips || due == Some(self.now));
+        }
+        has_time
+    }
+
+    fn decide(&mut self, steps_model: bool) {
+        let now = self.now;
+        let (expected, mut seen) = (self.shadow.step(now), Vec::new());
+        self.trial.operations += 1;
+        self.trial.log.extend(expected.iter().map(|&event| (now, event)));
+        if steps_model {
+            assert_eq!(self.model.step(now, |&event| seen.push(event)), Ok(()), "cycle {now}");
+        }
+        assert_eq!(seen, expected, "the decisions of cycle {now} (stepped: {steps_model})");
+        seen.iter().for_each(|event| self.audit.note(event));
+        self.compare(true, |_| true);
+    }
+
+    fn compare(&self, dispatcher: bool, sm: impl Fn(SmId) -> bool) {
+        if dispatcher {
+            contents::dispatcher(self.model.dispatcher().tables(), &self.shadow.dispatcher.ledger);
+        }
+        assert_eq!(self.model.sms().len(), self.shadow.sms.len(), "the number of SMs");
+        for (model, shadow) in self.model.sms().iter().zip(&self.shadow.sms) {
+            if sm(shadow.sm.id) {
+                contents::sm(model.tables(), shadow);
+            }
+        }
+    }
+
+    /// Ends every warp as soon as it can end, until the model has nothing left to do.
+    fn drain(&mut self, can_deadlock: bool) {
+        let kernels = self.shadow.dispatcher.ledger.kernels.iter();
+        let long = kernels.filter(|kernel| kernel.unplaced > DRAINED_BLOCKS);
+        for kernel in Vec::from_iter(long.map(|kernel| kernel.launch.kernel)) {
+            self.offer(Event::Cancel { kernel });
+        }
+        for cycles in 0.. {
+            assert!(cycles < DRAIN_LIMIT, "the model never comes to rest");
+            if !self.advance() {
+                return;
+            }
+            let warps = self.shadow.sms.iter().flat_map(|scheduler| scheduler.sm.live());
+            for warp in Vec::from_iter(warps.filter(|warp| warp.barrier.is_none()).copied()) {
+                self.offer(Event::Exit { sm: warp.block.sm, warp: WarpId(warp.slot as u8) });
+            }
+            if self.model.next_cycle(self.now).is_none() {
+                break;
+            }
+        }
+        let is_deadlocked =
+            can_deadlock && self.model.sms().iter().any(|sm| sm.tables().waiting() != 0);
+        // Work that is due after the last cycle cannot finish.
+        if is_deadlocked || self.now > Cycle::MAX - 16 {
+            return;
+        }
+        assert!(self.audit.is_settled(), "admitted work never finishes");
+        let tables = self.model.dispatcher().tables();
+        for sm in self.model.sms().iter().map(|sm| sm.tables()) {
+            let held = Resource::ALL.map(|resource| tables.held(sm.id(), resource));
+            let is_empty = sm.is_idle() && tables.warps_held(sm.id()) == 0 && held == [0; _];
+            assert!(is_empty, "SM {} holds something on a drained device", sm.id());
+        }
+    }
+}
+
+/// Follows a whole run of anything that wraps the model: given the inputs of `log`, the shadow has
+/// to make its decisions, and all its kernels have to finish.
+pub fn follow(device: &Device, log: &[(Cycle, Event)]) {
+    let (mut shadow, mut audit) = (Shadow::new(device), Audit::default());
+    let mut events = log.iter().peekable();
+    for cycle in 0..=log.last().map_or(0, |&(cycle, _)| cycle) {
+        let (expected, mut seen) = (shadow.step(cycle), Vec::new());
+        while let Some((_, event)) = events.next_if(|&&(when, _)| when == cycle) {
+            audit.note(event);
+            if event.is_input() {
+                assert_eq!(shadow.check(event), [], "cycle {cycle}: {event:?} is illegal");
+                shadow.input(cycle, event);
+            } else {
+                seen.push(*event);
+            }
+        }
+        assert_eq!(seen, expected, "the decisions of cycle {cycle}");
+    }
+    assert_eq!(events.next(), None, "the log goes back in time");
+    assert!(audit.is_settled(), "admitted work never finishes");
+}

@@ -1,0 +1,11 @@
+//! The model's tests. They are one binary, as mutation testing builds them once for each mutant.
+
+mod custom_policies;
+mod devices;
+mod dispatch;
+mod faults;
+mod found;
+mod occupancy;
+mod properties;
+mod talk;
+mod warp_policies;
