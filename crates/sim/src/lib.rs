@@ -1,9 +1,19 @@
 //! The rest of the GPU around the `warpsched` model. It makes no scheduling decision itself.
+//!
+//! A [`Simulation`] runs a [`Workload`](workload::Workload) on a device with its [`Timing`], shows
+//! every event to an [`Observer`], and returns a [`Report`].
 
+pub mod accelsim;
+mod engine;
 pub mod input;
 pub mod machine;
+mod memory;
+mod report;
 pub mod timing;
 pub mod workload;
 
+pub use engine::{Hint, Hinted, MAX_CYCLE, Observer, Pipe, Simulation, Stall};
 pub use machine::Machine;
+pub use memory::Memory;
+pub use report::{KernelReport, Outcome, Report};
 pub use timing::Timing;

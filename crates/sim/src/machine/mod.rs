@@ -99,6 +99,10 @@ impl Machine {
         if !path.exists() && !name.contains(['/', '.']) {
             bail!(unknown("device", name, Device::preset_names()));
         }
+        if path.is_dir() {
+            let (device, timing) = crate::accelsim::read_config(&path)?;
+            return Ok(Self { name: path.display().to_string(), device, timing });
+        }
         ensure!(depth < MAX_BASES, "device files name each other as `base`");
         let settings = Setting::from_file(&read_text(&path)?, &path)?;
         ensure!(!settings.is_empty(), "{}: the device file has no keys", path.display());

@@ -1,0 +1,245 @@
+//! The main loop: the dispatcher, the SMs that have something to do, and the host, cycle by cycle.
+
+use anyhow::{Result, bail, ensure};
+use warpsched::device::{FreeAt, SmSet};
+use warpsched::{Block, Cycle, Dispatcher, Event, PlacementPolicy, SmId};
+
+use super::host::Host;
+use super::kernels::Kernels;
+use super::sm::{ALARMS, Sm};
+use super::wheel::Wheel;
+use super::{Hinted, MAX_CYCLE, Observer, Setup, stuck};
+use crate::memory::L2;
+use crate::workload::HostCopy;
+use crate::{Memory, Report};
+
+/// A run is stuck if, for this long, warps could issue, nothing is in flight, and none does.
+const PATIENCE: u64 = 1 << 20;
+
+/// What all SMs use.
+pub struct Shared<'a> {
+    pub setup: Setup<'a>,
+    pub wheel: Wheel,
+    pub kernels: Kernels<'a>,
+    pub l2: Option<L2>,
+    /// Scratch space for the decisions of one step.
+    pub decisions: Vec<Event>,
+    /// This cycle's `retire` events.
+    pub to_dispatcher: Vec<Event>,
+    pub frees_at_exit: bool,
+    /// The blocks of this cycle's exits, if the dispatcher needs them.
+    pub exited: Vec<Block>,
+    /// Nonzero if some warp has issued since this was cleared.
+    pub issued: u64,
+}
+
+pub struct Gpu<'a, P, W> {
+    shared: Shared<'a>,
+    host: Host<'a>,
+    host_due: Cycle,
+    copies: &'a [HostCopy],
+    dispatcher: Box<Dispatcher<warpsched::Host, P>>,
+    dispatcher_due: Cycle,
+    warp_policy: W,
+    /// An SM is built when it gets its first block.
+    sms: Vec<Option<Box<Sm<W>>>>,
+    /// The SMs that step in the cycle to come.
+    active: SmSet,
+    /// The kernels that were over at the last reset.
+    before_reset: usize,
+}
+
+impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
+    pub fn new(setup: Setup<'a>, placement: P, warp_policy: W) -> Result<Self> {
+        let Setup { device, timing, workload, memory, .. } = setup;
+        timing.validate()?;
+        let mut dispatcher = Box::new(Dispatcher::with_policy(placement));
+        dispatcher.configure(device)?;
+        let sms = usize::from(device.sms);
+        Ok(Self {
+            host: Host::new(device, workload)?,
+            host_due: 0,
+            shared: Shared {
+                setup,
+                wheel: Wheel::new(sms * ALARMS as usize),
+                kernels: Kernels::new(setup),
+                l2: (memory == Memory::Cached).then(|| L2::new(timing)),
+                decisions: Vec::new(),
+                to_dispatcher: Vec::new(),
+                frees_at_exit: device.free_at == FreeAt::Exit,
+                exited: Vec::new(),
+                issued: 0,
+            },
+            copies: &workload.copies,
+            dispatcher,
+            dispatcher_due: 0,
+            warp_policy,
+            sms: std::iter::repeat_with(|| None).take(sms).collect(),
+            active: SmSet::EMPTY,
+            before_reset: 0,
+        })
+    }
+
+    pub fn run(mut self, observer: &mut impl Observer) -> Result<Report> {
+        let skip_idle = self.shared.setup.skip_idle;
+        let (mut now, mut progress) = (0, 0);
+        loop {
+            if now >= self.dispatcher_due || !skip_idle {
+                self.dispatch(now, observer)?;
+            }
+            self.step_sms(now, observer)?;
+            if now >= self.host_due {
+                self.command(now, observer)?;
+            }
+
+            let mut next = now + 1;
+            if self.active == SmSet::EMPTY {
+                let alarm = self.shared.wheel.next(now).unwrap_or(Cycle::MAX);
+                next = alarm.min(self.dispatcher_due).min(self.host_due);
+                if next == Cycle::MAX {
+                    break;
+                }
+                ensure!(next <= MAX_CYCLE, "the run would pass cycle {MAX_CYCLE}, the limit");
+                progress = next;
+            } else if now >= progress + PATIENCE {
+                let idle = std::mem::take(&mut self.shared.issued) == 0;
+                if idle && self.shared.wheel.next(now).is_none() && self.has_eligible_warps() {
+                    break;
+                }
+                progress = now;
+            }
+            now = if skip_idle { next } else { now + 1 };
+        }
+        match self.shared.kernels.take_reports() {
+            Some(kernels) => {
+                let Setup { workload, memory, .. } = self.shared.setup;
+                let ends = kernels.iter().map(|kernel| kernel.end);
+                let cycles = ends.chain(workload.resets.last().copied()).max().unwrap_or(0);
+                Ok(Report::new(cycles, memory, kernels))
+            }
+            None => {
+                let sms = self.sms.iter().flatten().map(|sm| sm.model.tables());
+                let (workload, tables) = (self.shared.setup.workload, self.dispatcher.tables());
+                bail!(stuck::explain(now, workload, tables, sms, self.host.held()))
+            }
+        }
+    }
+
+    fn has_eligible_warps(&self) -> bool {
+        self.sms.iter().flatten().any(|sm| sm.model.tables().eligible() != 0)
+    }
+
+    #[inline(never)]
+    fn dispatch(&mut self, now: Cycle, observer: &mut impl Observer) -> Result<()> {
+        let mut decisions = std::mem::take(&mut self.shared.decisions);
+        self.dispatcher.step(now, |event| decisions.push(*event))?;
+        for event in &decisions {
+            observer.event(now, event)?;
+            match event {
+                Event::Place(placement) => {
+                    let Block { kernel, sm: id, .. } = placement.block;
+                    self.copy_before(kernel.0 as usize);
+                    let device = self.shared.setup.device;
+                    let sm = match &mut self.sms[usize::from(id.0)] {
+                        Some(sm) => sm,
+                        none => none.insert(Sm::new(device, id, self.warp_policy.clone())?),
+                    };
+                    sm.place(now, placement, &mut self.shared)?;
+                    self.active.set(id, true);
+                }
+                Event::Finish { kernel } => {
+                    self.shared.kernels.end(now, kernel.0 as usize, false);
+                    self.host.ended(kernel.0 as usize);
+                    self.host_due = now;
+                }
+                _ => {}
+            }
+        }
+        decisions.clear();
+        self.shared.decisions = decisions;
+        self.ask_dispatcher(now);
+        Ok(())
+    }
+
+    /// Makes the host copies that precede a kernel.
+    fn copy_before(&mut self, kernel: usize) {
+        while let Some((copy, rest)) = self.copies.split_first()
+            && copy.before <= kernel
+        {
+            if let Some(l2) = &mut self.shared.l2 {
+                l2.copy(self.shared.setup.timing, copy);
+            }
+            self.copies = rest;
+        }
+    }
+
+    #[inline]
+    fn step_sms(&mut self, now: Cycle, observer: &mut impl Observer) -> Result<()> {
+        let Self { shared, sms, active, .. } = self;
+        shared.wheel.ring(now, |alarm| {
+            let id = (alarm / ALARMS) as u16;
+            if let Some(sm) = &mut sms[usize::from(id)] {
+                sm.ring(alarm % ALARMS);
+                active.set(SmId(id), true);
+            }
+        });
+        if !shared.setup.skip_idle {
+            (0..).zip(&*sms).for_each(|(id, sm)| active.set(SmId(id), sm.is_some()));
+        }
+        for id in active.iter() {
+            if let Some(sm) = &mut sms[usize::from(id.0)] {
+                let again = sm.step(now, shared, observer)?;
+                active.set(id, again);
+            }
+        }
+        if !(shared.to_dispatcher.is_empty() && shared.exited.is_empty()) {
+            for block in shared.exited.drain(..) {
+                self.dispatcher.warp_exited(block)?;
+            }
+            for retire in shared.to_dispatcher.drain(..) {
+                self.dispatcher.input(now, &retire)?;
+            }
+            self.ask_dispatcher(now);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn command(&mut self, now: Cycle, observer: &mut impl Observer) -> Result<()> {
+        while let Some(event) =
+            self.host.command(now, self.dispatcher.tables().is_full(), &self.shared.kernels)
+        {
+            self.dispatcher.input(now, &event)?;
+            observer.event(now, &event)?;
+            match event {
+                Event::Cancel { kernel } => self.shared.kernels.cancel(kernel.0 as usize),
+                Event::Reset => self.reset(now)?,
+                _ => {}
+            }
+        }
+        self.host_due = self.host.next_cycle().unwrap_or(Cycle::MAX);
+        self.ask_dispatcher(now);
+        Ok(())
+    }
+
+    fn reset(&mut self, now: Cycle) -> Result<()> {
+        let shared = &mut self.shared;
+        for sm in self.sms.iter_mut().flatten() {
+            sm.reset(now, shared)?;
+        }
+        let past = self.host.reset(now);
+        for kernel in std::mem::replace(&mut self.before_reset, past)..past {
+            if !shared.kernels.is_over(kernel) {
+                shared.kernels.end(now, kernel, true);
+            }
+        }
+        shared.wheel = Wheel::new(self.sms.len() * ALARMS as usize);
+        shared.l2 = shared.l2.take().map(|_| L2::new(shared.setup.timing));
+        self.active = SmSet::EMPTY;
+        Ok(())
+    }
+
+    fn ask_dispatcher(&mut self, now: Cycle) {
+        self.dispatcher_due = self.dispatcher.next_cycle(now).unwrap_or(Cycle::MAX);
+    }
+}

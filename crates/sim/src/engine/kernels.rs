@@ -1,0 +1,163 @@
+//! Each kernel's supply of blocks and its counters, from its first block to its report.
+
+use anyhow::Result;
+use warpsched::{Cycle, Occupancy};
+
+use super::decode::Decoder;
+use super::host::launch_of;
+use super::{Pipe, Setup, Stall};
+use crate::memory::{Hits, Traffic};
+use crate::report::{KernelReport, Outcome};
+use crate::workload::{Behaviour, Source, Warp};
+
+#[derive(Clone, Debug, Default)]
+pub struct Counters {
+    pub thread_instructions: u64,
+    pub warp_instructions: u64,
+    pub stalls: [u64; Stall::ALL.len()],
+    pub busy: [u64; Pipe::ALL.len()],
+    pub traffic: Traffic,
+    pub warp_cycles: u64,
+    pub blocks: u32,
+}
+
+/// A kernel that has had a block placed, and is not over.
+#[derive(Debug)]
+pub struct Running {
+    pub decoder: Decoder,
+    pub counters: Counters,
+    /// A kernel of fixed duration has none.
+    pub source: Option<Source>,
+    start: Cycle,
+}
+
+/// What a placed block will do.
+#[derive(Debug)]
+pub enum Work {
+    /// Hold its resources until this cycle.
+    Until(Cycle),
+    /// Run these warps, the last first.
+    Warps(Vec<Warp>),
+}
+
+/// All kernels, by their index in the workload.
+pub struct Kernels<'a> {
+    setup: Setup<'a>,
+    running: Vec<Option<Box<Running>>>,
+    reports: Vec<Option<KernelReport>>,
+    cancelled: Vec<bool>,
+    /// Warps that have ended, and emptied lists of them, kept for their buffers.
+    pub spare_warps: Vec<Warp>,
+    pub spare_lists: Vec<Vec<Warp>>,
+}
+
+impl<'a> Kernels<'a> {
+    pub fn new(setup: Setup<'a>) -> Self {
+        let count = setup.workload.kernels.len();
+        Self {
+            setup,
+            running: std::iter::repeat_with(|| None).take(count).collect(),
+            reports: vec![None; count],
+            cancelled: vec![false; count],
+            spare_warps: Vec::new(),
+            spare_lists: Vec::new(),
+        }
+    }
+
+    /// A kernel that has a block on some SM.
+    #[inline]
+    pub fn running(&mut self, index: u32) -> &mut Running {
+        self.running[index as usize].as_mut().expect("a kernel runs while it has blocks")
+    }
+
+    pub fn is_over(&self, index: usize) -> bool {
+        self.reports[index].is_some()
+    }
+
+    pub fn cancel(&mut self, index: usize) {
+        self.cancelled[index] = true;
+    }
+
+    /// Takes the kernel's next block, which has just been placed.
+    pub fn next_block(&mut self, now: Cycle, index: usize, warps: u8) -> Result<Work> {
+        let kernel = &self.setup.workload.kernels[index];
+        let running = self.running[index].get_or_insert_with(|| {
+            let (decoder, counters) = Default::default();
+            Box::new(Running { decoder, counters, source: None, start: now })
+        });
+        running.counters.blocks += 1;
+        if let Behaviour::Fixed { block_cycles, last_block_cycles } = kernel.behaviour {
+            let last = running.counters.blocks == kernel.blocks;
+            return Ok(Work::Until(now + if last { last_block_cycles } else { block_cycles }));
+        }
+        let source = match &mut running.source {
+            Some(source) => source,
+            none => none.insert(Source::new(kernel, self.setup.device.warp_size.into())?),
+        };
+        let mut list = self.spare_lists.pop().unwrap_or_default();
+        list.resize_with(warps.into(), || self.spare_warps.pop().unwrap_or_default());
+        source.next_block(&mut list)?;
+        running.decoder.extend(self.setup.timing, source.ops());
+        list.reverse();
+        Ok(Work::Warps(list))
+    }
+
+    /// Ends a kernel, by its `finish` or by a reset.
+    pub fn end(&mut self, now: Cycle, index: usize, reset: bool) {
+        let Setup { device, workload, .. } = self.setup;
+        let kernel = &workload.kernels[index];
+        let running = self.running[index].take();
+        let (start, counters) =
+            running.map_or((now, Counters::default()), |r| (r.start, r.counters));
+        let outcome = match self.cancelled[index] && counters.blocks < kernel.blocks {
+            _ if reset => Outcome::Reset,
+            true => Outcome::Cancelled,
+            false => Outcome::Finished,
+        };
+        let occupancy = Occupancy::new(device, kernel.threads, &launch_of(index, kernel).request);
+        let sms = u32::from(device.sms) - device.disabled_sms.iter().count() as u32;
+        let limited_by = if kernel.blocks < occupancy.blocks() * sms {
+            vec!["grid".to_owned()]
+        } else {
+            occupancy.limited_by().map(|limit| limit.to_string()).collect()
+        };
+        let cycles = now - start;
+        let share = |count: u64, per_sm: u8| {
+            count as f64 / (cycles.max(1) as f64 * f64::from(sms) * f64::from(per_sm))
+        };
+        let unit_use = |pipe: Pipe| {
+            let units = if pipe == Pipe::Memory { 1 } else { device.schedulers };
+            (pipe, share(counters.busy[pipe as usize], units))
+        };
+        let hit_rate = |Hits { accesses, misses }| {
+            (accesses > 0).then(|| (accesses - misses) as f64 / accesses as f64)
+        };
+        self.reports[index] = Some(KernelReport {
+            name: kernel.name.clone(),
+            outcome,
+            launch: kernel.launch,
+            start,
+            end: now,
+            cycles,
+            blocks: counters.blocks,
+            warp_instructions: counters.warp_instructions,
+            thread_instructions: counters.thread_instructions,
+            ipc: counters.warp_instructions as f64 / cycles.max(1) as f64,
+            max_blocks_per_sm: occupancy.blocks(),
+            achieved_occupancy: share(counters.warp_cycles, device.warp_slots),
+            limited_by,
+            unit_use: Pipe::ALL.into_iter().map(unit_use).collect(),
+            l1_hit_rate: hit_rate(counters.traffic.l1),
+            l2_hit_rate: hit_rate(counters.traffic.l2),
+            row_hit_rate: hit_rate(counters.traffic.rows),
+            warp_cycles: counters.warp_cycles,
+            stalls: Stall::ALL.into_iter().zip(counters.stalls).collect(),
+        });
+    }
+
+    /// The reports, if every kernel is over.
+    pub fn take_reports(&mut self) -> Option<Vec<KernelReport>> {
+        let all_over = self.reports.iter().all(Option::is_some);
+        all_over.then(|| std::mem::take(&mut self.reports).into_iter().collect())?
+    }
+}

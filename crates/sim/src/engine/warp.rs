@@ -1,0 +1,184 @@
+//! A running warp: its next instruction, its scoreboard, and where its cycles go.
+
+use serde::Serialize;
+use warpsched::Cycle;
+
+use super::decode::Decoded;
+use super::kernels::{Counters, Running};
+use crate::workload::{self, Op};
+
+/// What a warp does in a cycle of its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Stall {
+    /// It issues.
+    Issued,
+    /// It could issue, and its scheduler picks another.
+    NotSelected,
+    /// Its operands are ready, and its unit is not.
+    UnitBusy,
+    /// It waits for an arithmetic result.
+    Dependency,
+    /// It waits for shared memory.
+    Shared,
+    /// It waits for an L1 hit.
+    L1,
+    /// It waits for data from outside the SM.
+    Memory,
+    /// It waits at a barrier.
+    Barrier,
+    /// It has issued its last instruction, and waits for results and for its stores.
+    Draining,
+    /// It belongs to a block of fixed duration.
+    FixedDuration,
+}
+
+impl Stall {
+    /// Every reason, in order.
+    pub const ALL: [Self; 10] = {
+        use Stall::*;
+        [
+            Issued,
+            NotSelected,
+            UnitBusy,
+            Dependency,
+            Shared,
+            L1,
+            Memory,
+            Barrier,
+            Draining,
+            FixedDuration,
+        ]
+    };
+}
+
+/// The cycle at which a wait ends, above its reason; so the later of two is their maximum.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Wait(u64);
+
+impl Wait {
+    #[inline]
+    pub fn new(until: Cycle, reason: Stall) -> Self {
+        Self(until << 4 | reason as u64)
+    }
+
+    #[inline]
+    pub fn until(self) -> Cycle {
+        self.0 >> 4
+    }
+
+    #[inline]
+    pub fn is(self, reason: Stall) -> bool {
+        self.reason_index() == reason as usize
+    }
+
+    pub fn reason(self) -> Stall {
+        Stall::ALL[self.reason_index()]
+    }
+
+    #[inline]
+    fn reason_index(self) -> usize {
+        self.0 as usize & 0xf
+    }
+}
+
+/// What a warp slot holds.
+#[derive(Debug, Default)]
+pub struct Warp {
+    /// Its kernel's index in the workload.
+    pub kernel: u32,
+    /// Its next instruction.
+    pub op: u32,
+    pub lanes: u8,
+    /// Whether that instruction is the first of an aligned pair.
+    pub leads_pair: bool,
+    pub scheduler: u8,
+    /// What that instruction, or the warp's end, waits for.
+    pub wait: Wait,
+    /// The first of its cycles that has no reason counted yet.
+    counted_to: Cycle,
+    /// When all that it has issued is complete.
+    pub drained: Cycle,
+    /// A warp ends after its last write, so the next in the slot finds only waits that are over.
+    scoreboard: Vec<Wait>,
+    pub stream: workload::Warp,
+    born: Cycle,
+}
+
+impl Warp {
+    /// Gives the slot to a warp that starts in `now`.
+    pub fn start(&mut self, now: Cycle, kernel: u32, scoreboard: u16) {
+        (self.kernel, self.leads_pair) = (kernel, false);
+        (self.born, self.counted_to, self.drained) = (now + 1, now + 1, 0);
+        self.wait = Wait::new(Cycle::MAX >> 4, Stall::FixedDuration);
+        if self.scoreboard.len() < scoreboard.into() {
+            self.scoreboard.resize(scoreboard.into(), Wait::default());
+        }
+    }
+
+    /// Fetches the next instruction, if there is one, and sets `wait` for its registers and `floor`.
+    #[inline(always)]
+    pub fn fetch<'k>(&mut self, kernel: &'k Running, floor: Wait) -> Option<&'k Decoded> {
+        let inst = self.stream.next()?;
+        let op = &kernel.decoder.ops[inst.op as usize];
+        (self.op, self.lanes) = (inst.op, inst.mask.count_ones() as u8);
+        self.leads_pair = !self.leads_pair;
+        let entry = |index: u16| self.scoreboard[usize::from(index)];
+        let [a, b, c] = op.sources.map(entry);
+        let mut wait = a.max(b).max(c.max(entry(op.overwrites))).max(floor);
+        if op.wide {
+            let Op { src, dst, .. } = self.full_op(kernel);
+            let registers = src.iter().chain(dst.iter());
+            wait = registers.fold(wait, |wait, &r| wait.max(entry(kernel.decoder.entry(r))));
+        }
+        self.wait = wait;
+        Some(op)
+    }
+
+    /// Records when the instruction that has just issued completes.
+    #[inline(always)]
+    pub fn complete(&mut self, kernel: &Running, op: &Decoded, result: Wait) {
+        self.scoreboard[usize::from(op.result)] = result;
+        self.drained = self.drained.max(result.until());
+        if op.wide {
+            for &register in self.full_op(kernel).dst.iter() {
+                self.scoreboard[usize::from(kernel.decoder.entry(register))] = result;
+            }
+        }
+    }
+
+    /// The wait for the last of its registers to be written.
+    pub fn last_write(&self) -> Wait {
+        self.scoreboard.iter().skip(2).copied().max().unwrap_or_default()
+    }
+
+    /// All that is known of its next instruction.
+    pub fn full_op<'k>(&self, kernel: &'k Running) -> &'k Op {
+        &kernel.source.as_ref().expect("instructions have a source").ops()[self.op as usize]
+    }
+
+    /// Counts its cycles up to an issue in `now`, from a unit that was last freed in `unit_free`.
+    #[inline(always)]
+    pub fn count_issue(&mut self, now: Cycle, unit_free: Cycle, counters: &mut Counters) {
+        let operands = self.wait.until().max(self.counted_to);
+        let unit = unit_free.max(operands);
+        counters.stalls[self.wait.reason_index()] += operands - self.counted_to;
+        counters.stalls[Stall::UnitBusy as usize] += unit - operands;
+        counters.stalls[Stall::NotSelected as usize] += now - unit;
+        counters.stalls[Stall::Issued as usize] += 1;
+        self.counted_to = now + 1;
+    }
+
+    /// Counts its cycles up to and including `now` under one reason.
+    pub fn count(&mut self, now: Cycle, reason: Stall, counters: &mut Counters) {
+        counters.stalls[reason as usize] += now + 1 - self.counted_to;
+        self.counted_to = now + 1;
+    }
+
+    /// Counts the rest of a life that ends with `now`.
+    pub fn end(&mut self, now: Cycle, reason: Stall, counters: &mut Counters) {
+        self.count(now, reason, counters);
+        counters.warp_cycles += now + 1 - self.born;
+    }
+}

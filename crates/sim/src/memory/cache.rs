@@ -1,0 +1,176 @@
+//! The tags of a sectored cache.
+
+use crate::workload::LINE_BYTES;
+
+/// Whatever its stated associativity, a cache is searched in groups of this many lines.
+const WAYS: usize = 8;
+
+/// The state of one line. Each mask has a bit for each sector.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Entry {
+    /// The line's number plus one; 0 is an empty way.
+    tag: u64,
+    /// The cycle at which the `pending` sectors arrive, above the three masks.
+    state: u64,
+}
+
+impl Entry {
+    const VALID: u32 = 0;
+    const PENDING: u32 = 4;
+    const DIRTY: u32 = 8;
+    const FILLED: u32 = 12;
+
+    #[inline]
+    fn mask(self, shift: u32) -> u8 {
+        (self.state >> shift) as u8 & 0xf
+    }
+
+    pub fn line(self) -> u64 {
+        self.tag - 1
+    }
+
+    /// The sectors that are here or on their way.
+    #[inline]
+    pub fn valid(self) -> u8 {
+        self.mask(Self::VALID)
+    }
+
+    #[inline]
+    pub fn dirty(self) -> u8 {
+        self.mask(Self::DIRTY)
+    }
+
+    /// When its last fill completes.
+    #[inline]
+    pub fn filled(self) -> u64 {
+        self.state >> Self::FILLED
+    }
+
+    /// The sectors that are still on their way at `cycle`.
+    #[inline]
+    pub fn pending(self, cycle: u64) -> u8 {
+        if self.filled() > cycle { self.mask(Self::PENDING) } else { 0 }
+    }
+
+    /// Records that `sectors`, asked for at `cycle`, arrive at `filled`.
+    #[inline]
+    pub fn fill(&mut self, sectors: u8, cycle: u64, filled: u64) {
+        self.state = self.filled().max(filled) << Self::FILLED
+            | u64::from(self.dirty()) << Self::DIRTY
+            | u64::from(self.pending(cycle) | sectors) << Self::PENDING
+            | u64::from(self.valid() | sectors);
+    }
+
+    /// Records a write. A sector that it covers only in part must still be fetched to be read.
+    #[inline]
+    pub fn write(&mut self, dirty: u8, whole: u8) {
+        self.state |= u64::from(dirty) << Self::DIRTY | u64::from(whole);
+    }
+}
+
+/// Lines in order of use, the latest first.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+struct Group([Entry; WAYS]);
+
+/// A cache that replaces the least recently used line. A group takes memory only once touched.
+#[derive(Clone, Debug, Default)]
+pub struct Cache {
+    set_bits: u32,
+    groups_per_set: u64,
+    /// For each group, its position in `groups` plus one, or 0.
+    positions: Vec<u32>,
+    groups: Vec<Group>,
+}
+
+impl Cache {
+    /// Empties the cache, and gives it `bytes` in `sets` sets.
+    pub fn reshape(&mut self, bytes: u32, sets: u32) {
+        let groups = (u64::from(bytes) / LINE_BYTES / WAYS as u64).max(1);
+        self.set_bits = sets.ilog2().min(groups.ilog2());
+        self.groups_per_set = groups >> self.set_bits;
+        self.clear();
+    }
+
+    pub fn clear(&mut self) {
+        self.positions.clear();
+        self.groups.clear();
+    }
+
+    /// Makes `line` the latest in its group, and returns it with the entry that it replaced, which
+    /// is empty if there was none.
+    #[inline]
+    pub fn touch(&mut self, line: u64) -> (&mut Entry, Entry) {
+        // Multiples of the golden ratio spread any run of lines almost evenly, so a set's groups
+        // fill together, much as one large group would.
+        let spread = (line >> self.set_bits).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        let within_set = (spread * self.groups_per_set) >> 32;
+        let index = (within_set << self.set_bits | line & ((1 << self.set_bits) - 1)) as usize;
+        let position = match self.positions.get(index) {
+            Some(&position) if position != 0 => position as usize,
+            _ => self.add_group(index),
+        };
+        let ways = &mut self.groups[position - 1].0;
+        let fresh = Entry { tag: line + 1, state: 0 };
+        let mut moved = fresh;
+        for way in 0..WAYS {
+            moved = std::mem::replace(&mut ways[way], moved);
+            if moved.tag == fresh.tag {
+                ways[0] = std::mem::take(&mut moved);
+                break;
+            }
+        }
+        (&mut ways[0], moved)
+    }
+
+    #[cold]
+    fn add_group(&mut self, index: usize) -> usize {
+        if self.positions.is_empty() {
+            self.positions = vec![0; (self.groups_per_set << self.set_bits) as usize];
+        }
+        self.groups.push(Group::default());
+        self.positions[index] = self.groups.len() as u32;
+        self.groups.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The share of a second pass over `lines` that hits in a cache of 1,024 lines and 4 sets.
+    fn hit_rate(lines: impl Iterator<Item = u64> + Clone) -> f64 {
+        let mut cache = Cache::default();
+        cache.reshape(128 << 10, 4);
+        let mut hit = |line| {
+            let (entry, _) = cache.touch(line);
+            let hit = entry.valid() != 0;
+            entry.fill(0xf, 0, 0);
+            hit
+        };
+        assert!(!lines.clone().any(&mut hit));
+        lines.clone().filter(|&line| hit(line)).count() as f64 / lines.count() as f64
+    }
+
+    #[test]
+    fn holds_what_fits_and_thrashes_on_what_does_not() {
+        assert_eq!(hit_rate(5000..5800), 1.0);
+        assert_eq!(hit_rate(5000..6400), 0.0);
+    }
+
+    #[test]
+    fn a_stride_of_four_lines_uses_one_set() {
+        assert_eq!(hit_rate((0..200).map(|line| 4 * line)), 1.0);
+        assert_eq!(hit_rate((0..400).map(|line| 4 * line)), 0.0);
+    }
+
+    #[test]
+    fn sectors_stay_pending_until_their_fill() {
+        let mut entry = Entry::default();
+        entry.fill(0b0001, 0, 100);
+        entry.fill(0b0010, 200, 300);
+        entry.write(0b1100, 0b0100);
+        assert_eq!((entry.valid(), entry.dirty()), (0b0111, 0b1100));
+        assert_eq!((entry.pending(299), entry.pending(300)), (0b0010, 0));
+    }
+}
