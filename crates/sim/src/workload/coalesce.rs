@@ -65,9 +65,17 @@ impl Addresses<'_> {
             (_, Self::Strided { lanes: 0, .. }) => {}
             (_, Self::Strided { first, stride, lanes }) if stride as u64 <= width => {
                 let bytes = stride as u64 * u64::from(lanes - 1) + width;
-                lines.extend(pieces(first, bytes).map(|piece| piece.line(store)));
+                pieces(first, bytes).for_each(|piece| lines.push(piece.line(store)));
             }
-            _ => gather(self.iter().flat_map(|address| pieces(address, width)), store, lines),
+            _ if self.iter().any(|first| first % LINE_BYTES + width > LINE_BYTES) => {
+                gather(self.iter().flat_map(|first| pieces(first, width)), store, lines);
+            }
+            (_, Self::Strided { stride, .. })
+                if (LINE_BYTES..1 << 32).contains(&(stride as u64)) =>
+            {
+                lines.extend(self.iter().map(|first| Piece { first, bytes: width }.line(store)));
+            }
+            _ => gather(self.iter().map(|first| Piece { first, bytes: width }), store, lines),
         }
     }
 

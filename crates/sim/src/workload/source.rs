@@ -113,7 +113,7 @@ impl Warp {
 impl Iterator for Warp {
     type Item = Inst;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Inst> {
         let Some(step) = self.recording.steps.get(self.fetched) else { return self.cursor.next() };
         self.fetched += 1;

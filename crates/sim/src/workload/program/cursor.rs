@@ -15,7 +15,7 @@ pub struct Cursor {
     next_step: u32,
     /// The lanes that the warp has.
     lanes: u64,
-    fetched: Option<Inst>,
+    fetched: Inst,
     place: Place,
     /// The iterations left in the innermost loop, and in those around it.
     left: u32,
@@ -35,20 +35,31 @@ impl Cursor {
     }
 
     pub fn stop(&mut self) {
-        (self.next_step, self.fetched) = (ENDED, None);
+        (self.next_step, self.fetched) = (ENDED, Inst { op: ENDED, mask: 0 });
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self) -> Option<Inst> {
+        let step = self.program.as_ref()?.steps.get(self.next_step as usize)?;
+        match step.action {
+            Action::Issue { op, lanes } if step.includes(self.place.warp) => {
+                self.next_step += 1;
+                self.fetched = Inst { op, mask: lanes & self.lanes };
+                Some(self.fetched)
+            }
+            _ => self.follow_control_flow(),
+        }
+    }
+
+    #[inline(never)]
+    fn follow_control_flow(&mut self) -> Option<Inst> {
         let steps = &self.program.as_ref()?.steps;
         let iteration = &mut self.place.iteration;
-        self.fetched = Some(loop {
+        self.fetched = loop {
             let step = steps.get(self.next_step as usize)?;
             self.next_step += 1;
             match step.action {
-                _ if step.warps.wrapping_shr(self.place.warp) & 1 == 0 => {
-                    self.next_step = step.skip
-                }
+                _ if !step.includes(self.place.warp) => self.next_step = step.skip,
                 Action::Issue { op, lanes } => break Inst { op, mask: lanes & self.lanes },
                 Action::Exit { op } => {
                     self.next_step = ENDED;
@@ -66,8 +77,8 @@ impl Cursor {
                     *iteration /= u64::from(count);
                 }
             }
-        });
-        self.fetched
+        };
+        Some(self.fetched)
     }
 
     /// Appends the lines of the instruction last fetched.
@@ -91,8 +102,9 @@ impl Cursor {
     /// Shows `visit` the instruction last fetched, with its mask, if it has addresses.
     #[inline]
     pub fn addresses<T>(&self, visit: impl FnOnce(&Op, u64, Addresses) -> T) -> Option<T> {
-        let (program, Inst { op, mask }) = (self.program.as_ref()?, self.fetched?);
-        let (op, pattern) = (&program.ops[op as usize], program.patterns[op as usize].as_ref()?);
+        let (program, Inst { op, mask }) = (self.program.as_ref()?, self.fetched);
+        let (op, pattern) =
+            (program.ops.get(op as usize)?, program.patterns[op as usize].as_ref()?);
         Some(pattern.addresses(&self.place, mask, |addresses| visit(op, mask, addresses)))
     }
 }

@@ -41,6 +41,13 @@ struct Step {
     action: Action,
 }
 
+impl Step {
+    #[inline]
+    fn includes(&self, warp: u32) -> bool {
+        self.warps.wrapping_shr(warp) & 1 != 0
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Action {
     Issue { op: u32, lanes: u64 },

@@ -43,6 +43,16 @@ pub struct Place {
 }
 
 impl Pattern {
+    /// The remainder, without dividing where that can be avoided.
+    #[inline]
+    fn wrap(&self, offset: u64) -> u64 {
+        if self.within.is_power_of_two() {
+            offset & (self.within - 1)
+        } else {
+            offset % self.within
+        }
+    }
+
     /// Shows `visit` the addresses of the lanes in `mask`.
     #[inline]
     pub fn addresses<T>(&self, at: &Place, mask: u64, visit: impl FnOnce(Addresses) -> T) -> T {
@@ -65,7 +75,7 @@ impl Pattern {
             Order::Random => pick(draw(), span.max(self.width)),
             Order::Scatter => 0,
         };
-        let start = start.wrapping_add(self.offset) % self.within;
+        let start = self.wrap(start.wrapping_add(self.offset));
 
         let active = mask.count_ones();
         let first_lane = mask.trailing_zeros() % u64::BITS;
@@ -79,7 +89,7 @@ impl Pattern {
             *address = base
                 + match self.order {
                     Order::Scatter => pick(mix(draw, lane), self.width),
-                    _ => (start + lane * self.lane) % self.within,
+                    _ => self.wrap(start + lane * self.lane),
                 };
         }
         visit(Addresses::Listed(&list[..active as usize]))

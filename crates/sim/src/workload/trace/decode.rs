@@ -55,7 +55,6 @@ struct Latest {
 
 impl Default for Latest {
     fn default() -> Self {
-        // This matches no text, as no line is empty once blank ones are skipped.
         Self { step: Step::default(), len: 0, bytes: [0; _] }
     }
 }
