@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 PYTHON_SOURCE := $(wildcard tools/*.py rtl-ref/*/*.py)
 
-.PHONY: demo test lint bare-metal
+.PHONY: demo test lint bare-metal mutants
 
 ## Co-simulate the built-in demo: the reference RTL against the model, cycle by cycle.
 demo: tools-verilator
@@ -29,6 +29,10 @@ BARE_METAL_CARGO := PATH="$(TOOLS)/bare-metal/bin:$$PATH" RUSTC_BOOTSTRAP=1 \
 ## Build the model for a microcontroller, without std or an allocator.
 bare-metal: tools-bare-metal
 	$(BARE_METAL_CARGO) build --release --package warpsched
+
+## Check that the model's tests can fail. `MUTANTS="--shard 0/20"` runs a sample.
+mutants: tools-mutants
+	tools/mutants.sh $(MUTANTS)
 
 tools-%:
 	@python3 tools/install.py $*

@@ -15,7 +15,7 @@ TOOLS = (HERE.parent / ".tools").resolve()
 
 
 def listed(group: str) -> tuple[str, list[str]]:
-    """The source of a group, which is pip or conda, and its requirements."""
+    """The source of a group, which is pip, conda or cargo, and its requirements."""
     rows = [line.split() for line in (HERE / "versions.txt").read_text().splitlines()]
     rows = [row for row in rows if row[:1] == [group]]
     if not rows:
@@ -36,9 +36,14 @@ def install(group: str) -> Path:
             return prefix
         print(f"installing {' '.join(requirements)} into .tools/{group}", file=sys.stderr)
         shutil.rmtree(prefix, ignore_errors=True)
+        command: list[str | Path]
         if source == "pip":
             venv.create(prefix, with_pip=True, symlinks=True)
             command = [prefix / "bin/python", "-m", "pip", "install", "--quiet"]
+        elif source == "cargo":
+            # These only drive other builds, so a quick build beats a quick binary.
+            quick = ["--debug", "--config", "profile.dev.debug=false"]
+            command = ["cargo", "install", "--quiet", "--locked", *quick, "--root", prefix]
         else:
             command = [install("installer") / "bin/python", HERE / "conda_forge.py", prefix]
         if subprocess.run([*map(str, command), *requirements], check=False).returncode:

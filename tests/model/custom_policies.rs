@@ -6,9 +6,8 @@ use warpsched::{
     Block, Device, Dispatcher, Event, Placement, PlacementPolicy, Resource, Rule, Sm, SmId, WarpId,
     WarpPolicy,
 };
-use warpsched_shadow::compare::Tables;
 
-use crate::talk::{asking, kernel, small};
+use crate::talk::{Tables, asking, kernel, small};
 
 /// Makes the same choice whatever it sees, and keeps what it is shown.
 #[derive(Default)]

@@ -4,9 +4,8 @@ use warpsched::capacity::H100;
 use warpsched::{
     Block, Cycle, Device, Dispatcher, Event, Gpu, KernelId, Launch, Rule, SlotId, SmId,
 };
-use warpsched_shadow::compare::Tables;
 
-use crate::talk::{Talk, kernel, only, small};
+use crate::talk::{Tables, Talk, kernel, only, small};
 
 #[test]
 fn the_longest_latencies_are_skipped_and_kept_exactly() {
@@ -107,7 +106,7 @@ fn configuring_again_forgets_the_old_run_and_a_refused_device_does_not() {
 
 #[test]
 fn an_unconfigured_model_refuses_work() {
-    let mut gpu = Box::<Gpu<Tables>>::default();
+    let mut gpu = Gpu::<Tables>::default();
     assert!(gpu.input(0, &Event::Launch(kernel(1, 1, 1))).is_err());
     assert_eq!(gpu.step(1, |event| panic!("{event:?}")), Ok(()));
     assert_eq!(gpu.next_cycle(1), None);

@@ -5,55 +5,50 @@ use std::collections::BTreeSet;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::{RngAlgorithm, RngSeed, TestError, TestRunner};
+use proptest::test_runner::{RngAlgorithm, RngSeed, TestError, TestRunner, contextualize_config};
 use warpsched::Rule::{self, *};
 use warpsched_shadow::compare::{self, Property, Trial};
 
-/// Runs a property, and checks that the run was wide enough to meet each of `rules`.
-fn holds(property: Property, cases: u32, rules: &[Rule]) {
+const LAUNCH: &[Rule] = &[EmptyLaunch, NeverFits, DuplicateKernel, TableFull, UnknownKernel];
+const ORDER: &[Rule] = &[ExtraBlock, StreamOrder, KernelLimit, LocalDrain, EarlyFinish];
+const BLOCKS: &[Rule] = &[UnknownSm, UnknownBlock, BlockSlot, WarpSlot, WarpCount];
+const RESOURCES: &[Rule] = &[SmExclusive, CarveOut, OverCommit, RangeBounds, RangeOverlap];
+const WARPS: &[Rule] = &[UnknownWarp, BarrierWait, BarrierId, BarrierCount];
+
+/// Each property, with the rules that its dice have to be wide enough to break.
+const PROPERTIES: [(Property, &[&[Rule]]); 3] = [
+    (compare::sm_commits, &[BLOCKS, WARPS, &[NotReady, BarrierRelease, EarlyRetire]]),
+    (compare::dispatcher_commits, &[LAUNCH, ORDER, BLOCKS, RESOURCES]),
+    (compare::whole_gpu, &[LAUNCH, WARPS, &[NotAnInput, UnknownSm]]),
+];
+
+/// The properties take turns in one test, so that a mutant fails early whichever catches it.
+#[test]
+fn the_model_agrees_with_the_shadow() {
     // `PROPTEST_CASES` and `PROPTEST_MAX_SHRINK_ITERS` override these.
-    let config = proptest::test_runner::contextualize_config(ProptestConfig {
-        cases,
+    let config = contextualize_config(ProptestConfig {
+        cases: 1000,
         max_shrink_iters: 20_000,
         rng_algorithm: RngAlgorithm::XorShift,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
     });
-    let met = RefCell::new(BTreeSet::new());
+    let met = RefCell::new(PROPERTIES.map(|_| BTreeSet::new()));
+    let first_failure = |bytes: &[u8]| {
+        PROPERTIES.iter().zip(&mut *met.borrow_mut()).find_map(|(&(property, _), met)| {
+            let trial = Trial::run(property, bytes);
+            met.extend(&trial.refusals);
+            trial.failure.is_some().then_some(trial)
+        })
+    };
     let outcome = TestRunner::new(config).run(&vec(any::<u8>(), 0..2000), |bytes| {
-        let trial = Trial::run(property, &bytes);
-        prop_assert!(trial.failure.is_none());
-        met.borrow_mut().extend(trial.refusals);
+        prop_assert!(first_failure(&bytes).is_none());
         Ok(())
     });
-    if let Err(TestError::Fail(_, bytes)) = &outcome {
-        panic!("{}", Trial::run(property, bytes));
+    if let Err(TestError::Fail(_, shrunk)) = &outcome {
+        panic!("{}", first_failure(shrunk).unwrap());
     }
     assert_eq!(outcome, Ok(()));
-    assert_eq!(met.into_inner(), rules.iter().copied().collect());
-}
-
-#[test]
-fn the_gpu_agrees_with_the_shadow() {
-    let host = [NotAnInput, EmptyLaunch, NeverFits, DuplicateKernel, TableFull, UnknownKernel];
-    let warps = [UnknownSm, UnknownWarp, BarrierWait, BarrierId, BarrierCount];
-    holds(compare::whole_gpu, 1000, &[&host[..], &warps].concat());
-}
-
-#[test]
-fn the_dispatchers_tables_agree_with_the_shadow() {
-    let kernels = [EmptyLaunch, NeverFits, DuplicateKernel, TableFull, UnknownKernel, EarlyFinish];
-    let order = [ExtraBlock, StreamOrder, KernelLimit, LocalDrain, SmExclusive];
-    let slots = [UnknownSm, UnknownBlock, BlockSlot, WarpSlot, WarpCount];
-    let resources = [CarveOut, OverCommit, RangeBounds, RangeOverlap];
-    let rules = [&kernels[..], &order, &slots, &resources].concat();
-    holds(compare::dispatcher_commits, 1000, &rules);
-}
-
-#[test]
-fn an_sms_tables_agree_with_the_shadow() {
-    let blocks = [UnknownSm, UnknownBlock, BlockSlot, WarpSlot, WarpCount, EarlyRetire];
-    let warps = [UnknownWarp, NotReady, BarrierWait, BarrierId, BarrierCount, BarrierRelease];
-    holds(compare::sm_commits, 500, &[blocks, warps].concat());
+    assert_eq!(met.into_inner(), PROPERTIES.map(|(_, rules)| BTreeSet::from_iter(rules.concat())));
 }

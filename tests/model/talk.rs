@@ -1,9 +1,12 @@
 //! Shorthands that let a test read as a conversation with the model.
 
 use warpsched::{
-    Arrival, Block, Cycle, Device, Event, Gpu, KernelId, Launch, Resource, SmId, Violation, WarpId,
+    Arrival, Block, Cycle, Device, Event, Fixed, Gpu, KernelId, Launch, Resource, SmId, Violation,
+    WarpId,
 };
-use warpsched_shadow::compare::Tables;
+
+/// Room for the devices of these tests.
+pub type Tables = Fixed<3, 16, 16, 8, 64, 16>;
 
 /// One SM of 8 warp slots and 4 block slots, with one scheduler and the shortest latencies.
 pub fn small() -> Device {
@@ -28,13 +31,13 @@ pub fn asking(mut launch: Launch, resource: Resource, amount: u32) -> Launch {
 
 /// The model, in a cycle whose decisions it has made. Warps are those of SM 0.
 pub struct Talk {
-    pub gpu: Box<Gpu<Tables>>,
+    pub gpu: Gpu<Tables>,
     pub now: Cycle,
 }
 
 impl Talk {
     pub fn new(device: &Device) -> Self {
-        let mut gpu = Box::<Gpu<Tables>>::default();
+        let mut gpu = Gpu::<Tables>::default();
         gpu.configure(device).unwrap();
         gpu.step(0, |event| panic!("{event:?} on an empty device")).unwrap();
         Self { gpu, now: 0 }
