@@ -31,6 +31,7 @@
 
 pub mod bits;
 pub mod capacity;
+pub mod check;
 pub mod device;
 pub mod dispatch;
 mod event;

@@ -79,6 +79,40 @@ pub enum Rule {
     EarlyRetire,
     /// A kernel finishes only after all its blocks.
     EarlyFinish,
+    /// Each block number of a kernel is placed once.
+    DuplicateBlock,
+    /// A scheduler issues at most `issue_width` warps in a cycle.
+    IssueWidth,
+    /// A block that fits is placed in time.
+    PlaceDeadline,
+    /// A placed block's warps start in time.
+    StartDeadline,
+    /// A scheduler with an eligible warp issues in time.
+    IssueDeadline,
+    /// A complete barrier releases in time.
+    ReleaseDeadline,
+    /// A block whose warps have exited retires in time.
+    RetireDeadline,
+    /// A kernel whose blocks have retired finishes in time.
+    FinishDeadline,
+    /// A log ends with no work outstanding.
+    Unfinished,
+    /// A log has something to check.
+    EmptyLog,
+    /// A log's `seq` numbers have no gap or repeat.
+    TraceGap,
+    /// The kernel that gets a block is the one whose turn it is.
+    KernelChoice,
+    /// A block goes to the SM that `placement` picks.
+    SmChoice,
+    /// A range starts where `fit` puts it, under the carve-out that its kernel asks for.
+    AddressChoice,
+    /// A block or a warp takes the slot that `block_slot` or `warp_slot` picks.
+    SlotChoice,
+    /// The warp that issues is the one that `warp_policy` picks.
+    WarpChoice,
+    /// A design makes exactly the model's decisions, in the model's cycles.
+    CycleExact,
 }
 
 /// The figures behind a [`Violation`].

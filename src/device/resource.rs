@@ -6,7 +6,9 @@ use super::variants::variants;
 
 /// The resources that a device can have. The names are only labels: a [`ResourceSpec`] says how
 /// each behaves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::IntoStaticStr,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum Resource {
     /// Vector registers.

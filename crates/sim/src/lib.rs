@@ -6,6 +6,7 @@
 pub mod accelsim;
 mod engine;
 pub mod input;
+pub mod log;
 pub mod machine;
 mod memory;
 mod report;

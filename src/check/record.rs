@@ -1,0 +1,301 @@
+//! An event as a design shows it: flat, and with any field left out.
+
+use core::fmt;
+
+use crate::{Cycle, Event, KernelId, Launch, PerResource, Resource};
+
+/// What a [`Record`] reports. The order is that of one cycle's events, and the last three tie.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
+pub enum Kind {
+    /// The run is over.
+    End,
+    /// See [`Event::Finish`].
+    Finish,
+    /// See [`Event::Place`].
+    Place,
+    /// See [`Event::Issue`].
+    Issue,
+    /// See [`Event::Start`].
+    Start,
+    /// See [`Event::Release`].
+    Release,
+    /// See [`Event::Retire`].
+    Retire,
+    /// See [`Event::Arrive`].
+    Arrive,
+    /// See [`Event::Exit`].
+    Exit,
+    /// See [`Event::Ready`].
+    Ready,
+    /// See [`Event::Launch`].
+    Launch,
+    /// See [`Event::Cancel`].
+    Cancel,
+    /// See [`Event::Reset`].
+    Reset,
+}
+
+impl Kind {
+    /// Its member in a set of kinds.
+    pub(super) fn bit(self) -> u16 {
+        1 << self as u8
+    }
+}
+
+macro_rules! record {
+    ($($(#[$doc:meta])* $field:ident $variant:ident: $type:ty,)*) => {
+        /// One line of an event log. `docs/log.md` says which fields each kind needs.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct Record {
+            /// When it happened.
+            pub cycle: Cycle,
+            /// What happened.
+            pub event: Kind,
+            /// Its line in a file, for reports; 0 if it has none.
+            pub line: u64,
+            $($(#[$doc])* pub $field: Option<$type>,)*
+            /// Where each of a placed block's ranges starts.
+            pub base: PerResource<Option<u32>>,
+            /// The launches that this one waits for.
+            pub after: [Option<KernelId>; Launch::MAX_AFTER],
+        }
+
+        /// The fields of a [`Record`] that hold one number.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
+        #[strum(serialize_all = "snake_case")]
+        pub enum Field {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Record {
+            /// The keys that a line of a log can have.
+            pub const KEYS: &[&str] = &["cycle", "event", "base", "after", $(stringify!($field)),*];
+
+            /// A record with no fields.
+            #[inline]
+            pub const fn new(cycle: Cycle, event: Kind) -> Self {
+                let (base, after) = (PerResource::splat(None), [None; _]);
+                Self { cycle, event, line: 0, base, after, $($field: None,)* }
+            }
+
+            /// A field's value; a flag is 0 or 1.
+            #[inline]
+            pub fn get(&self, field: Field) -> Option<i128> {
+                match field {
+                    $(Field::$variant => self.$field.map(i128::from),)*
+                }
+            }
+
+            /// Sets a field, unless the value is out of its range.
+            #[inline]
+            pub fn set(&mut self, field: Field, value: i128) -> Result<(), OutOfRange> {
+                let error = OutOfRange { field, value };
+                match field {
+                    $(Field::$variant => self.$field = Some(value.try_into().or(Err(error))?),)*
+                }
+                Ok(())
+            }
+
+            /// Leaves a field out.
+            pub fn clear(&mut self, field: Field) {
+                match field {
+                    $(Field::$variant => self.$field = None,)*
+                }
+            }
+
+            /// Whether `whole` has the same kind, and every field that this shows.
+            #[inline]
+            pub(super) fn is_part_of(&self, whole: &Self) -> bool {
+                let has_base = |&r| self.base[r].is_none_or(|b| b == whole.base[r].unwrap_or(b));
+                self.event == whole.event
+                    $(&& (self.$field.is_none() || whole.$field.is_none() || self.$field == whole.$field))*
+                    && (self.event != Kind::Place || Resource::ALL.iter().all(has_base))
+            }
+        }
+    };
+}
+
+record! {
+    /// Counts the records, so that a lost one is noticed.
+    seq Seq: u64,
+    /// A kernel's id.
+    kernel Kernel: u32,
+    /// A block's number within its kernel.
+    block Block: u32,
+    /// An SM.
+    sm Sm: u16,
+    /// A block slot.
+    slot Slot: u8,
+    /// A warp slot, or any tag that is unique among the SM's live warps.
+    warp Warp: u32,
+    /// A mask of warp slots in `ready` and `release`; elsewhere, the warps in a block.
+    warps Warps: u64,
+    /// A mask of the warp slots that wait for something slow.
+    long_wait LongWait: u64,
+    /// The blocks of a launch.
+    blocks Blocks: u32,
+    /// The threads in each block.
+    threads Threads: u32,
+    /// A launch's request for [`Resource::Registers`].
+    registers Registers: u32,
+    /// A launch's request for [`Resource::Shared`].
+    shared Shared: u32,
+    /// A launch's request for [`Resource::Barriers`].
+    barriers Barriers: u32,
+    /// A launch's request for [`Resource::ScalarRegisters`].
+    scalar_registers ScalarRegisters: u32,
+    /// A launch's request for [`Resource::GlobalShared`].
+    global_shared GlobalShared: u32,
+    /// Bytes of local memory per thread.
+    local Local: u32,
+    /// A launch's stream; without one, it is ordered against no other.
+    stream Stream: u32,
+    /// A launch's priority.
+    priority Priority: i32,
+    /// The shared memory of the block's TPC, in bytes.
+    carveout Carveout: u32,
+    /// Which of its block's barriers a warp reaches.
+    barrier Barrier: u8,
+    /// The warps expected at the barrier.
+    count Count: u8,
+    /// Whether the warp waits at the barrier.
+    wait Wait: bool,
+    /// Whether the next stage refused the issue.
+    stalled Stalled: bool,
+}
+
+/// A value that its field cannot hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutOfRange {
+    field: Field,
+    value: i128,
+}
+
+impl fmt::Display for OutOfRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` cannot be {}", self.field, self.value)
+    }
+}
+
+impl core::error::Error for OutOfRange {}
+
+impl Record {
+    /// All that the model knows of an event, less the fields that have their default.
+    #[inline]
+    pub fn from_event(cycle: Cycle, event: &Event) -> Self {
+        let new = |kind| Self { sm: event.sm().map(|sm| sm.0), ..Self::new(cycle, kind) };
+        let of_warp = |kind, warp: crate::WarpId| Self { warp: Some(warp.0.into()), ..new(kind) };
+        let of_block = |kind, block: crate::Block| Self {
+            kernel: Some(block.kernel.0),
+            block: Some(block.index),
+            slot: Some(block.slot.0),
+            ..new(kind)
+        };
+        match *event {
+            Event::Launch(launch) => Self {
+                kernel: Some(launch.kernel.0),
+                blocks: Some(launch.blocks),
+                threads: Some(launch.threads),
+                registers: Some(launch.request.registers),
+                shared: Some(launch.request.shared),
+                barriers: nonzero(launch.request.barriers),
+                scalar_registers: nonzero(launch.request.scalar_registers),
+                global_shared: nonzero(launch.request.global_shared),
+                local: nonzero(launch.local),
+                stream: launch.stream,
+                priority: nonzero(launch.priority),
+                after: launch.after,
+                ..new(Kind::Launch)
+            },
+            Event::Cancel { kernel } => Self { kernel: Some(kernel.0), ..new(Kind::Cancel) },
+            Event::Finish { kernel } => Self { kernel: Some(kernel.0), ..new(Kind::Finish) },
+            Event::Reset => new(Kind::Reset),
+            Event::Ready { warps, long_wait, .. } => {
+                Self { warps: Some(warps), long_wait: nonzero(long_wait), ..new(Kind::Ready) }
+            }
+            Event::Arrive(arrival) => Self {
+                barrier: Some(arrival.barrier),
+                count: nonzero(arrival.count),
+                wait: (!arrival.wait).then_some(false),
+                ..of_warp(Kind::Arrive, arrival.warp)
+            },
+            Event::Exit { warp, .. } => of_warp(Kind::Exit, warp),
+            Event::Place(placement) => Self {
+                warps: Some(placement.warps.into()),
+                base: PerResource::from_fn(|resource| Some(placement.base[resource])),
+                carveout: Some(placement.carveout),
+                ..of_block(Kind::Place, placement.block)
+            },
+            Event::Start { block, warp } => {
+                Self { warp: Some(warp.0.into()), ..of_block(Kind::Start, block) }
+            }
+            Event::Issue { warp, stalled, .. } => {
+                Self { stalled: nonzero(stalled), ..of_warp(Kind::Issue, warp) }
+            }
+            Event::Release { warps, .. } => Self { warps: Some(warps), ..new(Kind::Release) },
+            Event::Retire(block) => of_block(Kind::Retire, block),
+        }
+    }
+
+    /// Leaves out the bases of the resources that `device` does not give out as ranges.
+    pub fn for_device(mut self, device: &crate::Device) -> Self {
+        for resource in Resource::ALL {
+            let spec = &device.resources[resource];
+            self.base[resource] = self.base[resource].filter(|_| spec.ranged && spec.size > 0);
+        }
+        self
+    }
+
+    /// The fields that it shows, with their values.
+    pub fn fields(&self) -> impl Iterator<Item = (Field, i128)> {
+        let all = <Field as strum::VariantArray>::VARIANTS.iter();
+        all.filter_map(|&field| Some((field, self.get(field)?)))
+    }
+
+    /// The bases that it shows.
+    pub fn bases(&self) -> impl Iterator<Item = (Resource, u32)> {
+        Resource::ALL.into_iter().filter_map(|resource| Some((resource, self.base[resource]?)))
+    }
+
+    /// Whether `field` is a set of warp slots here.
+    pub(super) fn is_mask(&self, field: Field) -> bool {
+        matches!(field, Field::Warps | Field::LongWait)
+            && matches!(self.event, Kind::Ready | Kind::Release)
+    }
+}
+
+fn nonzero<T: Default + PartialEq>(value: T) -> Option<T> {
+    (value != T::default()).then_some(value)
+}
+
+/// Prints as `place kernel=0 block=3 sm=1 base.shared=512`, without the cycle.
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.event)?;
+        for (field, value) in self.fields() {
+            if self.is_mask(field) {
+                write!(f, " {field}={value:#x}")?;
+            } else {
+                write!(f, " {field}={value}")?;
+            }
+        }
+        self.bases().try_for_each(|(resource, base)| write!(f, " base.{resource}={base}"))?;
+        self.after.iter().flatten().try_for_each(|kernel| write!(f, " after={kernel}"))
+    }
+}
