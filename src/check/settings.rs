@@ -4,7 +4,7 @@ use heapless::Vec;
 use strum::{EnumCount, VariantArray};
 
 use super::Kind;
-use crate::Rule;
+use crate::{ConfigError, Rule};
 
 /// How much of a design has to match the model. Each level includes those before it.
 #[derive(
@@ -111,6 +111,8 @@ pub struct Settings {
     pub ready_latency: u8,
     /// Warps that one scheduler may issue in a cycle.
     pub issue_width: u8,
+    /// Whether a block is placed only where all its warps have room. If not, each waits for a slot.
+    pub reserve_warps: bool,
     /// What `warp` fields hold.
     pub warp_ids: WarpIds,
     /// Events that the design cannot show. Only `start`, `exit` and `retire` need saying, where
@@ -131,11 +133,19 @@ impl Settings {
         issue_window: 0,
         ready_latency: 1,
         issue_width: 1,
+        reserve_warps: true,
         warp_ids: WarpIds::Auto,
         hidden: Vec::new(),
         waive: Vec::new(),
         deadlines: Deadlines::all(100_000),
     };
+
+    /// Checks that each number is in its range.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        let longest = Self::MAX_READY_LATENCY.into();
+        ConfigError::check_range("ready_latency", self.ready_latency.into(), 0..=longest)?;
+        ConfigError::check_range("issue_width", self.issue_width.into(), 1..=64)
+    }
 
     /// Adds a rule to `waive`.
     pub fn waive(&mut self, rule: Rule) {

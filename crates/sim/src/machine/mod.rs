@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use toml::{Table, Value};
-use warpsched::{Capacity, ConfigError, Device, Host, Resource};
+use warpsched::{Capacity, ConfigError, Device, Host, Resource, check};
 
 pub use self::setting::Setting;
 use crate::Timing;
@@ -26,6 +26,8 @@ pub struct Machine {
     pub device: Device,
     /// What the harness needs: the `[timing]` table.
     pub timing: Timing,
+    /// What the checker needs: the `[check]` table.
+    pub check: check::Settings,
 }
 
 impl Machine {
@@ -35,7 +37,7 @@ impl Machine {
             0 => Timing::default(),
             capability => Timing::for_capability(capability / 10, capability % 10),
         };
-        Self { name: name.to_owned(), device, timing }
+        Self { name: name.to_owned(), device, timing, check: check::Settings::default() }
     }
 
     /// A preset, a device file or an Accel-Sim config folder.
@@ -77,17 +79,20 @@ impl Machine {
     pub fn to_table(&self) -> Result<Table> {
         let mut table = Table::try_from(&self.device)?;
         table.insert("timing".into(), Value::try_from(&self.timing)?);
+        table.insert("check".into(), Value::try_from(&self.check)?);
         Ok(table)
     }
 
     fn from_table(name: &str, mut table: Table) -> Result<Self, toml::de::Error> {
         let mut part = |key| table.remove(key).unwrap_or_else(|| Table::new().into());
         let timing = Timing::deserialize(part("timing"))?;
-        Ok(Self { name: name.to_owned(), timing, device: Device::deserialize(table)? })
+        let check = check::Settings::deserialize(part("check"))?;
+        Ok(Self { name: name.to_owned(), timing, check, device: Device::deserialize(table)? })
     }
 
     fn validate(&self) -> Result<()> {
         Host::check(&self.device)?;
+        self.check.validate()?;
         self.timing.validate()
     }
 
@@ -101,7 +106,12 @@ impl Machine {
         }
         if path.is_dir() {
             let (device, timing) = crate::accelsim::read_config(&path)?;
-            return Ok(Self { name: path.display().to_string(), device, timing });
+            return Ok(Self {
+                name: path.display().to_string(),
+                device,
+                timing,
+                check: check::Settings::default(),
+            });
         }
         ensure!(depth < MAX_BASES, "device files name each other as `base`");
         let settings = Setting::from_file(&read_text(&path)?, &path)?;
