@@ -17,6 +17,7 @@ use crate::{Limit, Misfit, SlotId};
     strum::Display,
     strum::EnumString,
     strum::EnumCount,
+    strum::EnumMessage,
     strum::VariantArray,
 )]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
@@ -136,6 +137,13 @@ pub enum Detail {
         /// The event's.
         seen: u64,
     },
+    /// Something has been possible for too long.
+    Late {
+        /// The cycle from which it has.
+        since: u64,
+        /// The cycles that it may take.
+        allowed: u64,
+    },
 }
 
 /// Why an event was refused.
@@ -148,6 +156,11 @@ pub struct Violation {
 }
 
 impl Rule {
+    /// One sentence on what the rule demands.
+    pub fn description(self) -> &'static str {
+        strum::EnumMessage::get_documentation(&self).unwrap_or_default()
+    }
+
     /// Fails under this rule unless it `holds`.
     #[inline]
     pub(crate) fn require(self, holds: bool) -> Result<(), Violation> {
@@ -179,6 +192,9 @@ impl fmt::Display for Violation {
             Detail::Short(misfit) => write!(f, "{rule}: {misfit}"),
             Detail::Held { limit, slot } => {
                 write!(f, "{rule}: {limit} held by the block in slot {slot}")
+            }
+            Detail::Late { since, allowed } => {
+                write!(f, "{rule}: possible since cycle {since}, and due within {allowed} cycles")
             }
             Detail::Differs { expected, seen } => {
                 write!(f, "{rule}: expected {expected}, seen {seen}")

@@ -37,7 +37,7 @@ impl<C: Capacity, const BURST: usize> Exact<C, BURST> {
     /// Starts a run on `device`, of a design that does not show the `hidden` kinds of decision.
     pub fn configure(&mut self, device: &Device, hidden: &[Kind]) -> Result<(), ConfigError> {
         self.gpu.configure(device)?;
-        self.hidden = hidden.iter().fold(0, |mask, kind| mask | kind.bit());
+        self.hidden = Kind::set(hidden);
         self.restart_clock();
         Ok(())
     }

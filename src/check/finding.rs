@@ -2,8 +2,8 @@
 
 use core::fmt;
 
-use super::Record;
-use crate::{Cycle, Violation};
+use super::{Field, Kind, Record};
+use crate::{Cycle, Rule, Violation};
 
 /// A broken rule, and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +23,29 @@ impl Finding {
         Self { cycle, violation: violation.into(), seen: None, expected: None }
     }
 
+    pub(super) fn caused_by(self, seen: &Record) -> Self {
+        Self { cycle: seen.cycle, seen: Some(*seen), ..self }
+    }
+
+    pub(super) fn expecting(self, expected: Record) -> Self {
+        Self { expected: Some(expected), ..self }
+    }
+
     pub(super) fn of(violation: impl Into<Violation>, seen: &Record) -> Self {
         Self { seen: Some(*seen), ..Self::at(violation, seen.cycle) }
+    }
+}
+
+/// The checker's handlers name the rule, and their caller adds the cycle and the record.
+impl From<Violation> for Finding {
+    fn from(violation: Violation) -> Self {
+        Self::at(violation, 0)
+    }
+}
+
+impl From<Rule> for Finding {
+    fn from(rule: Rule) -> Self {
+        Self::at(rule, 0)
     }
 }
 
@@ -41,3 +62,45 @@ impl fmt::Display for Finding {
 }
 
 impl core::error::Error for Finding {}
+
+/// Why the checker went no further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// A rule was broken; [`Checker::finding`](super::Checker::finding) has the details.
+    Broken(Rule),
+    /// The record makes no sense, and was left out. That is bad input, not a verdict on the design.
+    Malformed(Malformed),
+}
+
+/// What can be wrong with a record as such.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Malformed {
+    /// It lacks a field that its kind needs.
+    Missing(Kind, Field),
+    /// Its cycle is before this one, which the log has reached.
+    Backwards(Cycle),
+    /// It comes after the end of the log.
+    AfterEnd,
+    /// It has a mask of warp slots, in a log whose warps are tags.
+    MaskOfTags,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Broken(rule) => write!(f, "the rule `{rule}` is broken"),
+            Self::Malformed(Malformed::Missing(kind, field)) => {
+                write!(f, "`{kind}` needs the field `{field}`")
+            }
+            Self::Malformed(Malformed::Backwards(now)) => {
+                write!(f, "`cycle` goes backwards; the log has reached cycle {now}")
+            }
+            Self::Malformed(Malformed::AfterEnd) => f.write_str("an event comes after `end`"),
+            Self::Malformed(Malformed::MaskOfTags) => {
+                f.write_str("`warps` is a mask of warp slots, but `check.warp_ids` is `tags`")
+            }
+        }
+    }
+}
+
+impl core::error::Error for Stop {}

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::{Cycle, Event, KernelId, Launch, PerResource, Resource};
+use crate::{Cycle, KernelId, Launch, PerResource, Resource};
 
 /// What a [`Record`] reports. The order is that of one cycle's events, and the last three tie.
 #[derive(
@@ -24,29 +24,29 @@ use crate::{Cycle, Event, KernelId, Launch, PerResource, Resource};
 pub enum Kind {
     /// The run is over.
     End,
-    /// See [`Event::Finish`].
+    /// See [`crate::Event::Finish`].
     Finish,
-    /// See [`Event::Place`].
+    /// See [`crate::Event::Place`].
     Place,
-    /// See [`Event::Issue`].
+    /// See [`crate::Event::Issue`].
     Issue,
-    /// See [`Event::Start`].
+    /// See [`crate::Event::Start`].
     Start,
-    /// See [`Event::Release`].
+    /// See [`crate::Event::Release`].
     Release,
-    /// See [`Event::Retire`].
+    /// See [`crate::Event::Retire`].
     Retire,
-    /// See [`Event::Arrive`].
+    /// See [`crate::Event::Arrive`].
     Arrive,
-    /// See [`Event::Exit`].
+    /// See [`crate::Event::Exit`].
     Exit,
-    /// See [`Event::Ready`].
+    /// See [`crate::Event::Ready`].
     Ready,
-    /// See [`Event::Launch`].
+    /// See [`crate::Event::Launch`].
     Launch,
-    /// See [`Event::Cancel`].
+    /// See [`crate::Event::Cancel`].
     Cancel,
-    /// See [`Event::Reset`].
+    /// See [`crate::Event::Reset`].
     Reset,
 }
 
@@ -54,6 +54,10 @@ impl Kind {
     /// Its member in a set of kinds.
     pub(super) fn bit(self) -> u16 {
         1 << self as u8
+    }
+
+    pub(super) fn set(kinds: &[Self]) -> u16 {
+        kinds.iter().fold(0, |set, kind| set | kind.bit())
     }
 }
 
@@ -196,70 +200,25 @@ impl fmt::Display for OutOfRange {
 impl core::error::Error for OutOfRange {}
 
 impl Record {
-    /// All that the model knows of an event, less the fields that have their default.
+    /// A field that it lacks and cannot do without. On a device of one SM, `sm` is never needed.
     #[inline]
-    pub fn from_event(cycle: Cycle, event: &Event) -> Self {
-        let new = |kind| Self { sm: event.sm().map(|sm| sm.0), ..Self::new(cycle, kind) };
-        let of_warp = |kind, warp: crate::WarpId| Self { warp: Some(warp.0.into()), ..new(kind) };
-        let of_block = |kind, block: crate::Block| Self {
-            kernel: Some(block.kernel.0),
-            block: Some(block.index),
-            slot: Some(block.slot.0),
-            ..new(kind)
-        };
-        match *event {
-            Event::Launch(launch) => Self {
-                kernel: Some(launch.kernel.0),
-                blocks: Some(launch.blocks),
-                threads: Some(launch.threads),
-                registers: Some(launch.request.registers),
-                shared: Some(launch.request.shared),
-                barriers: nonzero(launch.request.barriers),
-                scalar_registers: nonzero(launch.request.scalar_registers),
-                global_shared: nonzero(launch.request.global_shared),
-                local: nonzero(launch.local),
-                stream: launch.stream,
-                priority: nonzero(launch.priority),
-                after: launch.after,
-                ..new(Kind::Launch)
-            },
-            Event::Cancel { kernel } => Self { kernel: Some(kernel.0), ..new(Kind::Cancel) },
-            Event::Finish { kernel } => Self { kernel: Some(kernel.0), ..new(Kind::Finish) },
-            Event::Reset => new(Kind::Reset),
-            Event::Ready { warps, long_wait, .. } => {
-                Self { warps: Some(warps), long_wait: nonzero(long_wait), ..new(Kind::Ready) }
+    pub fn missing_field(&self, sms: u16) -> Option<Field> {
+        use Kind::*;
+        let needs = |field, shown: bool| (!shown).then_some(field);
+        let sm = needs(Field::Sm, self.sm.is_some() || sms == 1);
+        let kernel = needs(Field::Kernel, self.kernel.is_some());
+        match self.event {
+            Issue | Start | Arrive | Exit => sm.or(needs(Field::Warp, self.warp.is_some())),
+            Ready => sm.or(needs(Field::Warps, self.warps.is_some())),
+            Release => sm.or(needs(Field::Warps, self.warps.is_some() || self.warp.is_some())),
+            Place => sm,
+            Retire => kernel.filter(|_| self.block.is_none() && sm.is_some()),
+            Launch => {
+                kernel.or(needs(Field::Threads, self.threads.is_some() || self.warps.is_some()))
             }
-            Event::Arrive(arrival) => Self {
-                barrier: Some(arrival.barrier),
-                count: nonzero(arrival.count),
-                wait: (!arrival.wait).then_some(false),
-                ..of_warp(Kind::Arrive, arrival.warp)
-            },
-            Event::Exit { warp, .. } => of_warp(Kind::Exit, warp),
-            Event::Place(placement) => Self {
-                warps: Some(placement.warps.into()),
-                base: PerResource::from_fn(|resource| Some(placement.base[resource])),
-                carveout: Some(placement.carveout),
-                ..of_block(Kind::Place, placement.block)
-            },
-            Event::Start { block, warp } => {
-                Self { warp: Some(warp.0.into()), ..of_block(Kind::Start, block) }
-            }
-            Event::Issue { warp, stalled, .. } => {
-                Self { stalled: nonzero(stalled), ..of_warp(Kind::Issue, warp) }
-            }
-            Event::Release { warps, .. } => Self { warps: Some(warps), ..new(Kind::Release) },
-            Event::Retire(block) => of_block(Kind::Retire, block),
+            Cancel | Finish => kernel,
+            Reset | End => None,
         }
-    }
-
-    /// Leaves out the bases of the resources that `device` does not give out as ranges.
-    pub fn for_device(mut self, device: &crate::Device) -> Self {
-        for resource in Resource::ALL {
-            let spec = &device.resources[resource];
-            self.base[resource] = self.base[resource].filter(|_| spec.ranged && spec.size > 0);
-        }
-        self
     }
 
     /// The fields that it shows, with their values.
@@ -278,10 +237,6 @@ impl Record {
         matches!(field, Field::Warps | Field::LongWait)
             && matches!(self.event, Kind::Ready | Kind::Release)
     }
-}
-
-fn nonzero<T: Default + PartialEq>(value: T) -> Option<T> {
-    (value != T::default()).then_some(value)
 }
 
 /// Prints as `place kernel=0 block=3 sm=1 base.shared=512`, without the cycle.

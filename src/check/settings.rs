@@ -79,6 +79,15 @@ pub struct Deadlines {
 }
 
 impl Deadlines {
+    pub(super) fn shortest(&self) -> u32 {
+        self.place
+            .min(self.start)
+            .min(self.issue)
+            .min(self.release)
+            .min(self.retire)
+            .min(self.finish)
+    }
+
     /// The same deadline for everything.
     pub const fn all(cycles: u32) -> Self {
         Self {

@@ -168,6 +168,27 @@ impl<C: Capacity> Queue<C> {
         Ok(slot)
     }
 
+    /// Moves the kernel in `slot` ahead of its blockers, in launch order.
+    pub fn move_ahead(&mut self, slot: u16) {
+        let Some(mut moved) = self.get(slot).cloned() else { return };
+        let (mut carried, mut passing) = (slot, false);
+        for place in self.order.iter_mut().take(self.len.into()) {
+            let other = *place;
+            let Some(kernel) = self.kernels.get_mut(usize::from(other)) else { break };
+            if other == slot {
+                (*place, *kernel) = (carried, moved);
+                break;
+            }
+            let was_blocker = moved.waits_for(other, kernel.stream);
+            passing |= was_blocker;
+            moved.blockers -= u16::from(was_blocker);
+            if passing {
+                kernel.blockers += u16::from(kernel.waits_for(slot, moved.stream));
+                core::mem::swap(place, &mut carried);
+            }
+        }
+    }
+
     /// Changes a kernel's block counts, and keeps the totals in step.
     #[inline]
     pub fn update(&mut self, slot: u16, change: impl FnOnce(&mut Kernel)) {

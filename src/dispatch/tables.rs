@@ -81,6 +81,14 @@ impl<C: Capacity> DispatchTables<C> {
         Ok(())
     }
 
+    /// Takes `id` to have been launched before all the kernels that block it.
+    pub(crate) fn launch_earlier(&mut self, id: KernelId) {
+        if let Some(slot) = self.queue.find(id) {
+            self.queue.move_ahead(slot);
+            self.head_holds = 0..0;
+        }
+    }
+
     fn reset(&mut self) {
         self.queue.clear();
         self.residency.clear();
@@ -102,14 +110,20 @@ impl<C: Capacity> DispatchTables<C> {
         Ok(())
     }
 
-    fn place(&mut self, placement: &Placement) -> Result<(), Violation> {
+    /// Whether a placement is safe. If so, its kernel and that kernel's slot.
+    #[inline(always)]
+    pub(crate) fn check_place(&self, placement: &Placement) -> Result<(u16, &Kernel), Violation> {
         let (slot, kernel) = self.find(placement.block.kernel)?;
         Rule::ExtraBlock.require(kernel.placed < kernel.blocks)?;
         Rule::StreamOrder.require(kernel.blockers == 0)?;
         Rule::KernelLimit.require(self.queue.may_run(self.device(), kernel))?;
         Rule::LocalDrain.require(!self.awaits_drain(kernel))?;
         self.residency.check(slot, placement)?;
+        Ok((slot, kernel))
+    }
 
+    fn place(&mut self, placement: &Placement) -> Result<(), Violation> {
+        let (slot, kernel) = self.check_place(placement)?;
         let (local, is_first_or_last) =
             (kernel.local, kernel.placed == 0 || kernel.placed + 1 == kernel.blocks);
         let sm = placement.block.sm;
@@ -144,7 +158,7 @@ impl<C: Capacity> DispatchTables<C> {
     }
 
     #[inline]
-    fn find(&self, id: KernelId) -> Result<(u16, &Kernel), Rule> {
+    pub(crate) fn find(&self, id: KernelId) -> Result<(u16, &Kernel), Rule> {
         let entry = |slot| Some((slot, self.queue.get(slot)?));
         let focused = self.focus.and_then(entry).filter(|(_, kernel)| kernel.id == id);
         focused.or_else(|| entry(self.queue.find(id)?)).ok_or(Rule::UnknownKernel)
@@ -205,7 +219,7 @@ impl<C: Capacity> DispatchTables<C> {
     }
 
     /// The first cycle at which the queue may differ from when it was last looked at.
-    pub(super) fn queue_changes_at(&self) -> Cycle {
+    pub(crate) fn queue_changes_at(&self) -> Cycle {
         self.head_holds.end
     }
 

@@ -216,12 +216,8 @@ impl<C: Capacity> SmTables<C> {
 
     fn release(&mut self, warps: u64) -> Result<(), Violation> {
         Rule::BarrierRelease.require_equal(self.due_release().unwrap_or(0), warps)?;
-        for slot in bits::members(core::mem::take(&mut self.state.opening)) {
-            if let Some(resident) = self.blocks.get_mut(usize::from(slot)) {
-                resident.barriers.open();
-            }
-        }
-        self.state.waiting &= !warps;
+        self.open_barriers();
+        self.wake(warps);
         Ok(())
     }
 
@@ -259,6 +255,45 @@ impl<C: Capacity> SmTables<C> {
     fn require_running(&self, WarpId(warp): WarpId) -> Result<(), Violation> {
         Rule::UnknownWarp.require(self.state.live & bit(warp) != 0)?;
         Rule::BarrierWait.require(self.state.waiting & bit(warp) == 0)
+    }
+}
+
+/// The halves of a `release`, and what else the checker needs to follow a design that keeps its
+/// own time or shows only some of its state.
+impl<C: Capacity> SmTables<C> {
+    /// Clears the complete barriers, and leaves their waiters waiting.
+    pub(crate) fn open_barriers(&mut self) {
+        for slot in bits::members(core::mem::take(&mut self.state.opening)) {
+            if let Some(resident) = self.blocks.get_mut(usize::from(slot)) {
+                resident.barriers.open();
+            }
+        }
+    }
+
+    /// Ends these warps' waits.
+    pub(crate) fn wake(&mut self, warps: u64) {
+        self.state.waiting &= !warps;
+    }
+
+    /// Changes a block's size, so that it has this many warps yet to start.
+    pub(crate) fn set_unstarted(&mut self, SlotId(slot): SlotId, unstarted: u8) {
+        let (state, own) = (&mut self.state, bit(slot));
+        let Some(resident) = self.blocks.get_mut(usize::from(slot)) else { return };
+        resident.warps = (resident.warps - resident.unstarted).min(u8::MAX - unstarted) + unstarted;
+        resident.unstarted = unstarted;
+        (state.starting, state.done) = (state.starting & !own, state.done & !own);
+        if unstarted > 0 {
+            state.starting |= own;
+        } else if resident.slots & state.live == 0 {
+            state.done |= own;
+        } else if self.config.barrier_members != BarrierMembers::Resident {
+            test_barriers(resident, state, self.config.barrier_members);
+        }
+    }
+
+    /// Frees warp slots as their warps exit, whatever the device says.
+    pub(crate) fn free_at_exit(&mut self) {
+        self.config.free_at = FreeAt::Exit;
     }
 }
 

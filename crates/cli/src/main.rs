@@ -1,5 +1,7 @@
 //! The `warpsched` command.
 
+mod check;
+mod coverage;
 mod devices;
 mod occupancy;
 mod options;
@@ -16,6 +18,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "warpsched", version)]
 enum Command {
+    Check(check::Args),
+    Coverage(coverage::Args),
     Occupancy(occupancy::Args),
     Devices(devices::Args),
 }
@@ -28,6 +32,8 @@ enum Verdict {
 
 fn main() -> ExitCode {
     let verdict = match Command::parse() {
+        Command::Check(args) => check::run(args),
+        Command::Coverage(args) => coverage::run(args),
         Command::Occupancy(args) => occupancy::run(args),
         Command::Devices(args) => devices::run(args),
     };

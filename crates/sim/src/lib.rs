@@ -4,6 +4,7 @@
 //! every event to an [`Observer`], and returns a [`Report`].
 
 pub mod accelsim;
+pub mod check;
 mod engine;
 pub mod input;
 pub mod log;

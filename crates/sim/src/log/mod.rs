@@ -1,5 +1,7 @@
 //! The event log: JSON Lines, one [`Record`](warpsched::check::Record) a line.
 
+mod reader;
 mod writer;
 
+pub use reader::LogReader;
 pub use writer::LogWriter;

@@ -1,0 +1,114 @@
+//! The checker for hosts: full-size tables, recent history, and a report that people can read.
+//!
+//! ```
+//! use warpsched::check::Level;
+//! use warpsched_sim::Machine;
+//! use warpsched_sim::check::Session;
+//!
+//! let log = r#"{"cycle":0,"event":"launch","kernel":0,"blocks":1,"threads":32}
+//!              {"cycle":9,"event":"finish","kernel":0}"#;
+//! let mut session = Session::new(&Machine::load("fpga")?, Level::Legal)?;
+//! session.read_log(log.as_bytes(), "run.jsonl")?;
+//! let violation = session.finish().violation.unwrap();
+//! assert_eq!((violation.rule.to_string().as_str(), violation.cycle), ("early-finish", 9));
+//! # anyhow::Ok(())
+//! ```
+
+mod coverage;
+mod evidence;
+mod history;
+mod report;
+
+use std::io::Read;
+
+use anyhow::{Result, anyhow};
+use warpsched::check::{Checker, Level, Record, Stop};
+use warpsched::{Cycle, Event, Host};
+
+pub use self::coverage::Coverage;
+pub use self::evidence::Evidence;
+use self::history::History;
+pub use self::report::{Report, Verdict};
+use crate::Machine;
+use crate::log::LogReader;
+
+/// One check of one design's events.
+///
+/// A violation shows once a later cycle begins, or in [`finish`](Self::finish). From then on every
+/// call returns [`Stop::Broken`]. A [`Stop::Malformed`] record is only left out.
+pub struct Session {
+    checker: Box<Checker<Host>>,
+    machine: Machine,
+    history: History,
+    events: u64,
+}
+
+impl Session {
+    /// Starts a check against a device and its `[check]` settings.
+    pub fn new(machine: &Machine, level: Level) -> Result<Self> {
+        // The tables are built on the stack before they are boxed, and the caller's may be small.
+        let builder = std::thread::Builder::new().stack_size(4 * size_of::<Checker<Host>>());
+        let built = builder.spawn(Box::<Checker<Host>>::default)?.join();
+        let mut checker = built.map_err(|_| anyhow!("no memory for the checker's tables"))?;
+        checker.configure(&machine.device, &machine.check, level)?;
+        Ok(Self { checker, machine: machine.clone(), history: History::default(), events: 0 })
+    }
+
+    /// Starts another check on the same tables, which is quicker than a new session.
+    pub fn restart(&mut self, machine: &Machine, level: Level) -> Result<()> {
+        self.checker.configure(&machine.device, &machine.check, level)?;
+        (self.machine, self.history, self.events) = (machine.clone(), History::default(), 0);
+        Ok(())
+    }
+
+    /// Takes the next record.
+    #[inline]
+    pub fn push(&mut self, record: &Record) -> Result<(), Stop> {
+        self.checker.push(record)?;
+        self.history.push(self.events, record);
+        self.events += 1;
+        Ok(())
+    }
+
+    /// Takes the next event of a design that shows everything.
+    #[inline]
+    pub fn event(&mut self, cycle: Cycle, event: &Event) -> Result<(), Stop> {
+        self.push(&Record::from_event(cycle, event).for_device(&self.machine.device))
+    }
+
+    /// Declares that no record before `cycle` is still to come, so that deadlines can pass.
+    pub fn advance(&mut self, cycle: Cycle) -> Result<(), Stop> {
+        self.checker.advance(cycle)
+    }
+
+    /// Takes a record from a file, and says whether to read on. A malformed one is an error.
+    #[inline]
+    pub fn take(&mut self, record: &Record) -> Result<bool> {
+        match self.push(record) {
+            Ok(()) => Ok(true),
+            Err(Stop::Broken(_)) => Ok(false),
+            Err(malformed) => Err(malformed.into()),
+        }
+    }
+
+    /// Takes a JSON Lines log, up to its end or a violation. Errors start with `name` and a line.
+    pub fn read_log(&mut self, log: impl Read, name: &str) -> Result<()> {
+        LogReader::new(log, name).read(|record| self.take(record))
+    }
+
+    /// Ends the log, and gives the verdict.
+    pub fn finish(&mut self) -> Report {
+        let verdict = self.checker.finish().map_or(Verdict::Fail, |()| Verdict::Pass);
+        Report::new(self, verdict)
+    }
+
+    /// The report so far. Its verdict is never a pass.
+    pub fn report(&self) -> Report {
+        Report::new(self, Verdict::Running)
+    }
+
+    /// The checker, with its tables and counts.
+    pub fn checker(&self) -> &Checker<Host> {
+        &self.checker
+    }
+}

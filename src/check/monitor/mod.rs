@@ -1,0 +1,324 @@
+//! The `legal` and `policy` levels: following a design that keeps its own time.
+//!
+//! Each record is completed from what is known and committed to the model's tables. The
+//! dispatcher's are set up to count every resource, since a log may not show addresses and never
+//! shows pools; the addresses that it does show are checked beside them.
+
+mod blocks;
+mod core_state;
+mod deadlines;
+mod kernels;
+mod ranges;
+mod starts;
+mod warps;
+
+use self::core_state::Core;
+pub use self::core_state::{BlockEntry, WarpEntry, WarpState};
+use self::kernels::Launched;
+use super::judge::Judge;
+use super::replay::{Change, Replay};
+use super::{Corner, Finding, Kind, Level, Malformed, Record, Settings, WarpIds};
+use crate::capacity::Row;
+use crate::device::{Scope, SmSet};
+use crate::dispatch::DispatchTables;
+use crate::{Capacity, ConfigError, Cycle, Device, KernelId, Resource, Rule, SmId};
+
+/// A handler's result. It changes nothing that matters when it fails, so it can be tried again.
+type Checked = Result<(), Finding>;
+
+#[derive(Clone, Debug)]
+pub(super) struct Monitor<C: Capacity> {
+    pub device: Device,
+    settings: Settings,
+    pub judge: Judge,
+    pub tables: DispatchTables<C>,
+    /// By kernel slot.
+    launched: C::PerKernel<Launched>,
+    last_launched: Option<KernelId>,
+    cores: C::PerSm<Core<C>>,
+    /// By a hash of kernel and block, the SM that last took such a block.
+    whereabouts: C::PerBlock<u16>,
+    /// The device as it is, then without carve-outs, then without addresses either. The last two
+    /// serve while the log leaves those out, and a placement has to suit one of the three.
+    replays: [Replay<C>; 3],
+    pub lost_track_at: Option<Cycle>,
+    /// Whether `warp` fields have turned out to be tags.
+    tagged: bool,
+    /// A `place` of this cycle has been refused so far, so no `start` implies one.
+    place_refused: bool,
+    /// The SMs with a complete barrier.
+    opening: SmSet,
+    /// No deadline passes before this cycle.
+    next_audit: Cycle,
+}
+
+impl<C: Capacity> Monitor<C> {
+    pub const fn new() -> Self {
+        Self {
+            device: Device::EMPTY,
+            settings: Settings::DEFAULT,
+            judge: Judge::EMPTY,
+            tables: Row::EMPTY,
+            launched: Row::EMPTY,
+            last_launched: None,
+            cores: Row::EMPTY,
+            whereabouts: Row::EMPTY,
+            replays: [const { Replay::new() }; 3],
+            lost_track_at: None,
+            tagged: false,
+            place_refused: false,
+            opening: SmSet::EMPTY,
+            next_audit: 0,
+        }
+    }
+
+    pub fn configure(
+        &mut self,
+        device: &Device,
+        settings: &Settings,
+        level: Level,
+    ) -> Result<(), ConfigError> {
+        self.device.clone_from(device);
+        self.settings.clone_from(settings);
+        self.judge.configure(settings, level);
+        (self.tagged, self.lost_track_at) = (settings.warp_ids == WarpIds::Tags, None);
+        self.clear()
+    }
+
+    fn clear(&mut self) -> Result<(), ConfigError> {
+        let device = self.device_after_waivers();
+        for (sm, core) in (0..device.sms).zip(&mut *self.cores) {
+            core.configure(&device, SmId(sm))?;
+        }
+        let ([whole, uncarved, counted], window) =
+            (&mut self.replays, self.settings.decision_window);
+        whole.configure(&device, window)?;
+        uncarved
+            .configure(&Device { carveouts: heapless::Vec::new(), ..device.clone() }, window)?;
+        uncarved.alive = device.carveouts.len() > 1;
+        counted.configure(&counting(&device, false), window)?;
+        counted.alive = device.ranged_resources() > 0;
+        let mut counting = counting(&device, true);
+        if !self.settings.reserve_warps {
+            counting.warp_slots = 64;
+        }
+        if !self.judge.applies(Rule::OverCommit) {
+            Resource::ALL.iter().for_each(|&resource| counting.resources[resource].size = 0);
+        }
+        self.tables.configure(&counting)?;
+        (self.last_launched, self.opening, self.next_audit) = (None, SmSet::EMPTY, 0);
+        Ok(())
+    }
+
+    /// The device with the limits lifted that waived rules enforce, as far as the tables allow.
+    fn device_after_waivers(&self) -> Device {
+        let mut device = self.device.clone();
+        for rule in &self.settings.waive {
+            let mut lifted = device.clone();
+            match rule {
+                Rule::KernelLimit => lifted.max_kernels = u16::MAX,
+                Rule::LocalDrain => lifted.local_drain = false,
+                Rule::SmExclusive => lifted.share_sms = true,
+                Rule::TableFull => lifted.kernel_slots = self.launched.len() as u16,
+                Rule::WarpSlot => lifted.warp_slots = 64,
+                Rule::BlockSlot => lifted.block_slots = 64,
+                Rule::UnknownSm => lifted.disabled_sms = SmSet::EMPTY,
+                _ => continue,
+            }
+            if C::check(&lifted).is_ok() {
+                device = lifted;
+            }
+        }
+        device
+    }
+
+    #[inline]
+    pub fn admits(&self, record: &Record) -> Result<(), Malformed> {
+        if let Some(field) = record.missing_field(self.device.sms) {
+            return Err(Malformed::Missing(record.event, field));
+        }
+        let is_of_tags = self.settings.warp_ids == WarpIds::Tags
+            && record.is_mask(super::Field::Warps)
+            && record.warps.is_some();
+        if is_of_tags { Err(Malformed::MaskOfTags) } else { Ok(()) }
+    }
+
+    /// Follows one cycle's records, which have these `kinds`, and sorts their indices in `order`.
+    pub fn check_cycle(&mut self, records: &[Record], order: &mut [u16], kinds: u16) -> Checked {
+        self.judge.show(kinds)?;
+        let both = Kind::Retire.bit() | Kind::Place.bit();
+        self.judge.cover(Corner::RetireAndPlace, kinds & both == both);
+        self.sort(records, order, kinds);
+        let record = |index: &u16| records.get(usize::from(*index));
+        // A design may use in one cycle what the model only has in the next: room that a `retire`
+        // frees, say. So a refused record is tried again as the later kinds come in.
+        let mut refused = Refused::new();
+        let mut last = None;
+        for seen in order.iter().filter_map(record) {
+            if last.replace(seen.event) != Some(seen.event) && !refused.is_empty() {
+                self.retry(&mut refused);
+            }
+            if seen.event == Kind::Reset || refused.is_full() {
+                self.give_up(&mut refused)?;
+            }
+            if self.apply(seen).is_err() {
+                self.place_refused |= seen.event == Kind::Place;
+                // There was room, or `give_up` made some.
+                let _ = refused.push(seen);
+            }
+        }
+        if !refused.is_empty() {
+            self.give_up(&mut refused)?;
+        }
+        if self.opening != SmSet::EMPTY {
+            self.open_barriers(records.first().map_or(0, |record| record.cycle));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn sort(&self, records: &[Record], order: &mut [u16], kinds: u16) {
+        let key = |index: &u16| {
+            let record = records.get(usize::from(*index));
+            let phase = match record.map_or(Kind::End, |record| record.event) {
+                Kind::Ready if self.settings.ready_latency == 0 => Kind::End,
+                kind => kind.min(Kind::Launch),
+            };
+            (phase, record.and_then(|record| record.seq), *index)
+        };
+        if !order.is_sorted_by_key(key) {
+            order.sort_unstable_by_key(key);
+        }
+        if kinds & Kind::Place.bit() != 0 {
+            blocks::number_in_order(records, order);
+        }
+    }
+
+    fn retry(&mut self, refused: &mut Refused<'_>) {
+        loop {
+            let before = refused.len();
+            self.open_barriers(refused.first().map_or(0, |seen| seen.cycle));
+            self.place_refused = false;
+            refused.retain(|seen| {
+                let fails = self.apply(seen).is_err();
+                self.place_refused |= fails && seen.event == Kind::Place;
+                fails
+            });
+            if refused.len() == before {
+                return;
+            }
+        }
+    }
+
+    /// Reports the first record that cannot be applied. One that breaks a waived rule is dropped.
+    #[cold]
+    fn give_up(&mut self, refused: &mut Refused<'_>) -> Checked {
+        self.retry(refused);
+        self.place_refused = false;
+        for seen in core::mem::take(refused) {
+            if let Err(finding) = self.apply(seen)
+                && self.judge.applies(finding.violation.rule)
+            {
+                return Err(finding.caused_by(seen));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn apply(&mut self, seen: &Record) -> Checked {
+        match seen.event {
+            Kind::Issue | Kind::Arrive | Kind::Exit | Kind::Release if self.ignores_warps() => {
+                Ok(())
+            }
+            Kind::Issue => self.issue(seen),
+            Kind::Ready => self.ready(seen),
+            Kind::Arrive => self.arrive(seen),
+            Kind::Release => self.release(seen),
+            Kind::Exit => self.exit(seen),
+            Kind::Start => self.start(seen),
+            Kind::Place => self.place(seen).map(drop),
+            Kind::Retire => self.retire(seen),
+            Kind::Launch => self.launch(seen),
+            Kind::Cancel => self.cancel(seen),
+            Kind::Finish => self.finish(seen),
+            Kind::Reset => {
+                let is_busy = self.cores().any(|core| !core.tables.is_idle());
+                self.judge.cover(Corner::ResetBusy, is_busy);
+                // These tables have taken this device before.
+                let _ = self.clear();
+                Ok(())
+            }
+            Kind::End => Ok(()),
+        }
+    }
+
+    /// Whether the log shows blocks, and is declared not to show which warps are theirs.
+    #[inline]
+    fn ignores_warps(&self) -> bool {
+        self.settings.hidden.contains(&Kind::Start) && self.shows_blocks()
+    }
+
+    fn shows_blocks(&self) -> bool {
+        self.judge.shows(Kind::Launch) || self.judge.shows(Kind::Place)
+    }
+
+    #[inline]
+    pub fn core(&self, sm: SmId) -> Option<&Core<C>> {
+        self.cores.get(usize::from(sm.0)).filter(|_| sm.0 < self.device.sms)
+    }
+
+    fn cores(&self) -> impl Iterator<Item = &Core<C>> {
+        self.cores.iter().take(self.device.sms.into())
+    }
+
+    /// Tells the lagging tables of a change.
+    fn replay(&mut self, cycle: Cycle, change: Change) {
+        let alive = self.replays.iter_mut().filter(|replay| replay.alive);
+        alive.for_each(|replay| replay.push(cycle, change));
+    }
+
+    /// The checks at the end of a log.
+    pub fn conclude(&mut self, cycle: Cycle) -> Checked {
+        if !self.judge.shows(Kind::Finish) || !self.judge.applies(Rule::EarlyFinish) {
+            self.imply_finishes(cycle);
+        }
+        let may_stay = self.retire_may_be_hidden();
+        let has_blocks = self.cores().any(|core| core.has_work(may_stay));
+        let is_busy = has_blocks || self.tables.kernels().next().is_some();
+        let has_decided = [Kind::Place, Kind::Start, Kind::Issue, Kind::Retire, Kind::Finish]
+            .iter()
+            .any(|&kind| self.judge.shows(kind));
+        self.judge.count(&[Rule::Unfinished, Rule::EmptyLog]);
+        let unfinished = self.judge.unless_waived(Rule::Unfinished.require(!is_busy));
+        let empty = self.judge.unless_waived(Rule::EmptyLog.require(has_decided));
+        unfinished.and(empty).map_err(|why| Finding::at(why, cycle))
+    }
+}
+
+/// The records of a cycle that could not be applied yet.
+type Refused<'a> = heapless::Vec<&'a Record, 1024>;
+
+/// The SM's state, on the fields that it needs so that the others stay free to borrow.
+#[inline]
+fn core_mut<'a, C: Capacity>(
+    cores: &'a mut [Core<C>],
+    device: &Device,
+    sm: SmId,
+) -> Result<&'a mut Core<C>, Rule> {
+    cores.get_mut(usize::from(sm.0)).filter(|_| sm.0 < device.sms).ok_or(Rule::UnknownSm)
+}
+
+/// `device` without carve-outs, and with amounts in place of ranges and, if asked, of pools.
+fn counting(device: &Device, merge_pools: bool) -> Device {
+    let mut device = Device { carveouts: heapless::Vec::new(), ..device.clone() };
+    for resource in Resource::ALL {
+        let spec = &mut device.resources[resource];
+        spec.ranged = false;
+        if merge_pools && spec.scope == Scope::Scheduler {
+            spec.scope = Scope::Sm;
+        }
+    }
+    // Ranges that became counters may leave too few for the pools.
+    if merge_pools || device.validate().is_ok() { device } else { counting(&device, true) }
+}

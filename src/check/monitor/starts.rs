@@ -1,0 +1,165 @@
+//! `start`: finding the warp's block, and giving its tag a slot.
+
+use super::blocks::UNKNOWN_WARPS;
+use super::core_state::{Size, Tenant, Warp};
+use super::{Checked, Monitor, core_mut};
+use crate::bits::{self, bit};
+use crate::capacity::Row;
+use crate::check::{Finding, Kind, Record, WarpIds};
+use crate::device::BarrierMembers;
+use crate::{Block, Capacity, Event, Placement, Rule, SlotId, SmId, Violation, WarpId};
+
+impl<C: Capacity> Monitor<C> {
+    pub(super) fn start(&mut self, seen: &Record) -> Checked {
+        let (sm, tag) = (seen.sm_id(), seen.warp.unwrap_or(0));
+        // The block comes first, as placing it may retire others and free their warp slots.
+        let block = self.block_for(seen)?;
+        let warp = self.slot_for(seen, block)?;
+        let core = core_mut(&mut self.cores, &self.device, sm)?;
+        let expected = core.tables.next_warp_slot();
+        let tenant = *core.tenant(block.slot);
+        core.start(seen.cycle, block, warp, tag)?;
+        core.started_at = Some(seen.cycle);
+        self.judge.count(&[Rule::UnknownSm, Rule::WarpSlot]);
+        if tenant.size == Size::Known {
+            self.judge.count(&[Rule::UnknownBlock, Rule::WarpCount, Rule::StartDeadline]);
+        }
+        // Small tags look like slots, so the choice is checked only where the log says that they are.
+        let is_slot = self.settings.warp_ids == WarpIds::Slots
+            || seen.slot.is_some() && tenant.is_dispatched && !self.tagged;
+        if is_slot && self.judge.applies(Rule::SlotChoice) {
+            self.judge.count(&[Rule::SlotChoice]);
+            if let Some(own) = expected.filter(|&own| own != warp) {
+                let expected = Record { warp: Some(own.0.into()), ..*seen };
+                self.judge.flag(Finding::of(Rule::SlotChoice, seen).expecting(expected));
+            }
+        }
+        Ok(())
+    }
+
+    /// The block that a starting warp belongs to, which is placed now if the log has not placed it.
+    fn block_for(&mut self, seen: &Record) -> Result<Block, Finding> {
+        let core = self.core(seen.sm_id()).ok_or(Rule::UnknownSm)?;
+        let may_grow = |slot| match core.tenant(slot).size {
+            Size::Sealed => self.device.barrier_members == BarrierMembers::Resident,
+            size => size == Size::Open,
+        };
+        let starting =
+            core.named_by(seen).filter(|row| row.unstarted > 0 || may_grow(row.block.slot));
+        let oldest = core.tables.due_start();
+        let age = |block: &Block| {
+            let Tenant { size, placed_at, .. } = *core.tenant(block.slot);
+            // A block of unknown size is taken to be complete once another is placed.
+            let age = if size == Size::Known { placed_at } else { !placed_at };
+            (age, Some(*block) != oldest)
+        };
+        if let Some(block) = starting.map(|row| row.block).min_by_key(age) {
+            return Ok(block);
+        }
+        let is_named = seen.block.is_some() || seen.slot.is_some();
+        if is_named && core.named_by(seen).next().is_some() {
+            let why = Rule::WarpCount.into();
+            return if self.imply_retires(why, seen) {
+                self.block_for(seen)
+            } else {
+                Err(why.into())
+            };
+        }
+        let is_elsewhere = || self.find_block(&Record { sm: None, slot: None, ..*seen }).is_some();
+        let is_launched = self.judge.shows(Kind::Launch);
+        if self.place_refused
+            || is_launched && seen.kernel.and(seen.block).is_some() && is_elsewhere()
+        {
+            return Err(Rule::UnknownBlock.into());
+        }
+        if is_launched || is_named || seen.warps.is_some() {
+            return self.place(seen);
+        }
+        self.judge.unless_hidden(Kind::Launch, Rule::UnknownKernel.into(), seen)?;
+        Ok(self.anonymous_block(seen.sm_id())?)
+    }
+
+    /// The slot of a starting warp: the one that the log names, unless that is only a tag.
+    fn slot_for(&mut self, seen: &Record, block: Block) -> Result<WarpId, Violation> {
+        let (core, tag) = (self.core(block.sm).ok_or(Rule::UnknownSm)?, seen.warp.unwrap_or(0));
+        let (named, free) = (core.slot_of(tag, self.tagged), core.tables.free_warp_slots());
+        Rule::WarpSlot.require(core.tables.live() & bit(named.0) == 0)?;
+        if free & bit(named.0) != 0 {
+            return Ok(named);
+        }
+        let is_drained = core.tables.resident(block.slot).is_some_and(|row| core.is_drained(row));
+        if (free == 0 || !self.tagged)
+            && !is_drained
+            && self.imply_retires(Rule::WarpSlot.into(), seen)
+        {
+            return self.slot_for(seen, block);
+        }
+        let lowest = bits::lowest(free).ok_or(Rule::WarpSlot)?;
+        self.unless_tags(Rule::WarpSlot.into(), seen)?;
+        self.tagged = true;
+        Ok(WarpId(lowest))
+    }
+
+    /// Lets a violation pass if `warp` fields may be tags. A log with `ready` masks has slots.
+    pub(super) fn unless_tags(&mut self, why: Violation, seen: &Record) -> Result<(), Violation> {
+        match self.settings.warp_ids {
+            WarpIds::Tags => Ok(()),
+            WarpIds::Auto => self.judge.unless_hidden(Kind::Ready, why, seen),
+            WarpIds::Slots => self.judge.unless_waived(Err(why)),
+        }
+    }
+
+    /// The SM's stand-in for the blocks that the log does not name.
+    fn anonymous_block(&mut self, sm: SmId) -> Result<Block, Violation> {
+        let core = core_mut(&mut self.cores, &self.device, sm)?;
+        if let Some((row, _)) = core.residents().find(|(_, own)| own.size == Size::Anonymous) {
+            return Ok(row.block);
+        }
+        let slot = bits::lowest(core.tables.free_block_slots()).ok_or(Rule::BlockSlot)?;
+        let block = Block { sm, slot: SlotId(slot), ..Block::default() };
+        core.commit(0, &Event::Place(Placement { block, warps: UNKNOWN_WARPS, ..<_>::default() }))?;
+        let tenant = core.tenants.get_mut(usize::from(slot)).ok_or(Rule::BlockSlot)?;
+        *tenant = Tenant { size: Size::Anonymous, ..Row::EMPTY };
+        core.tables.free_at_exit();
+        Ok(block)
+    }
+
+    /// Whether the log has shown only a scheduler with fixed threads, which never start.
+    #[inline]
+    pub(super) fn may_have_fixed_threads(&self) -> bool {
+        !self.judge.shows(Kind::Start) && !self.shows_blocks()
+    }
+
+    /// Brings to life a warp that is first seen at work, and with it the SM's other fixed threads.
+    #[cold]
+    pub(super) fn imply_start(&mut self, seen: &Record, tag: u32) -> Result<WarpId, Violation> {
+        Rule::UnknownWarp.require(self.may_have_fixed_threads())?;
+        self.judge.unless_hidden(Kind::Start, Rule::UnknownWarp.into(), seen)?;
+        let block = self.anonymous_block(seen.sm_id())?;
+        let warp = self.slot_for(&Record { warp: Some(tag), ..*seen }, block)?;
+        let core = core_mut(&mut self.cores, &self.device, block.sm)?;
+        core.start(seen.cycle, block, warp, tag)?;
+        if self.judge.shows(Kind::Ready) {
+            for other in bits::members(core.tables.free_warp_slots()) {
+                core.start(seen.cycle, block, WarpId(other), other.into())?;
+            }
+        }
+        Ok(warp)
+    }
+}
+
+impl<C: Capacity> super::Core<C> {
+    fn start(&mut self, cycle: u64, block: Block, warp: WarpId, tag: u32) -> Result<(), Violation> {
+        let tenant = self.tenants.get_mut(usize::from(block.slot.0)).ok_or(Rule::UnknownBlock)?;
+        if tenant.size != Size::Known {
+            self.tables.set_unstarted(block.slot, UNKNOWN_WARPS);
+        }
+        if tenant.size == Size::Sealed {
+            tenant.size = Size::Open;
+        }
+        self.commit(cycle.saturating_add(1), &Event::Start { block, warp })?;
+        let row = self.warps.get_mut(usize::from(warp.0)).ok_or(Rule::WarpSlot)?;
+        *row = Warp { tag, ..*row };
+        Ok(())
+    }
+}
