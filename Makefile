@@ -1,7 +1,7 @@
 # Needs only Rust, Python and make: each target installs its own tools into .tools/.
 
 TOOLS := $(CURDIR)/.tools
-PYTHON_SOURCE := $(wildcard tools/*.py rtl-ref/*/*.py)
+PYTHON_SOURCE := $(wildcard tools/*.py checks/*.py rtl-ref/*/*.py)
 
 .PHONY: demo test lint bare-metal mutants
 

@@ -3,9 +3,11 @@
 mod check;
 mod coverage;
 mod devices;
+mod export;
 mod occupancy;
 mod options;
 mod output;
+mod run;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -20,8 +22,10 @@ use clap::Parser;
 enum Command {
     Check(check::Args),
     Coverage(coverage::Args),
+    Run(run::Args),
     Occupancy(occupancy::Args),
     Devices(devices::Args),
+    Export(export::Args),
 }
 
 /// How a subcommand ended, given that its input was good. Bad input is an `Err`.
@@ -34,8 +38,10 @@ fn main() -> ExitCode {
     let verdict = match Command::parse() {
         Command::Check(args) => check::run(args),
         Command::Coverage(args) => coverage::run(args),
+        Command::Run(args) => run::run(args),
         Command::Occupancy(args) => occupancy::run(args),
         Command::Devices(args) => devices::run(args),
+        Command::Export(args) => export::run(args),
     };
     match verdict {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,

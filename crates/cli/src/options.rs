@@ -1,9 +1,11 @@
 //! Options that several subcommands share.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
-use warpsched_sim::Machine;
 use warpsched_sim::machine::Setting;
-use warpsched_sim::workload::DeviceEntry;
+use warpsched_sim::workload::{DeviceEntry, Workload};
+use warpsched_sim::{Machine, Memory};
 
 /// Which device, and the changes to it.
 #[derive(clap::Args)]
@@ -35,4 +37,32 @@ impl DeviceOptions {
         });
         machine.with(&self.set.iter().cloned().chain(policies).collect::<Vec<_>>())
     }
+}
+
+/// What to simulate, and on what.
+#[derive(clap::Args)]
+pub struct RunOptions {
+    /// A scenario file, an Accel-Sim kernel list or its folder, or a built-in name
+    #[arg(default_value = "demo", long_help = workload_help())]
+    pub workload: PathBuf,
+    #[command(flatten)]
+    pub device: DeviceOptions,
+    /// What answers requests that leave an SM: ideal or cached
+    #[arg(long, value_name = "M", default_value = "cached")]
+    pub memory: Memory,
+}
+
+impl RunOptions {
+    /// The workload and its device, which is the preset `default` if nothing names one.
+    pub fn load(&self, default: &str) -> Result<(Workload, Machine)> {
+        let workload = Workload::load(&self.workload)?;
+        let machine = self.device.machine(workload.device.as_ref(), default)?;
+        Ok((workload, machine))
+    }
+}
+
+fn workload_help() -> String {
+    let builtins = Workload::builtins().map(|(name, about)| format!("\n  {name}: {about}"));
+    let intro = "A scenario file, an Accel-Sim kernel list or its folder, or a built-in name:";
+    [intro.to_owned()].into_iter().chain(builtins).collect()
 }

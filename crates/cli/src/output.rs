@@ -1,10 +1,13 @@
 //! Where results go. A reader that stops listening is no error, and never changes a verdict.
 
 use std::fmt::Display;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use tempfile::TempPath;
 
 /// Prints `text` on stdout, ending in one newline.
 pub fn print(text: impl Display) -> Result<()> {
@@ -17,4 +20,45 @@ pub fn print(text: impl Display) -> Result<()> {
 /// Prints a result as one JSON document, or for people.
 pub fn report(result: &(impl Serialize + Display), json: bool) -> Result<()> {
     if json { print(serde_json::to_string_pretty(result)?) } else { print(result) }
+}
+
+/// A file that appears whole when it is finished, or not at all.
+pub struct OutputFile {
+    file: File,
+    path: PathBuf,
+    /// Where it is written meanwhile; `None` for a pipe or a device, which cannot be replaced.
+    draft: Option<TempPath>,
+}
+
+impl OutputFile {
+    /// Starts the file, unless it would replace one of the `inputs`.
+    pub fn create(path: &Path, inputs: &[&Path]) -> Result<Self> {
+        let create = || {
+            if path.exists() && !path.is_file() {
+                return Ok(Self { file: File::create(path)?, path: path.into(), draft: None });
+            }
+            // Through a link, it is the link's target that is replaced.
+            let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+            let is_input =
+                inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|i| i == path));
+            ensure!(!is_input, "it is also an input");
+            let folder =
+                path.parent().filter(|folder| folder.is_dir()).context("no such folder")?;
+            let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+            let (file, draft) = draft.into_parts();
+            Ok(Self { file, path, draft: Some(draft) })
+        };
+        create().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// What to write to.
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Puts the file in its place.
+    pub fn finish(self) -> Result<()> {
+        let moved = self.draft.map_or(Ok(()), |draft| draft.persist(&self.path));
+        moved.with_context(|| format!("cannot write {}", self.path.display()))
+    }
 }

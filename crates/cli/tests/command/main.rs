@@ -1,0 +1,8 @@
+//! The command, used as people use it. One binary, as each takes time to link.
+
+mod bad_input;
+mod devices;
+mod occupancy;
+mod published_cases;
+mod run;
+mod shell;

@@ -1,0 +1,87 @@
+//! `run`, and the files that it writes.
+
+use std::process::Stdio;
+
+use crate::shell::Shell;
+
+const SCENARIO: &str = "device = 'v100'
+[[kernel]]
+name = 'a<\"b\", c>'
+blocks = 80
+threads = 256
+registers = 32
+shared = 4096
+block_cycles = 1000";
+
+#[test]
+fn json_holds_the_promised_fields() {
+    let report = Shell::new().with("s.toml", SCENARIO).json("run s.toml --set launch_latency=0");
+    let kernel = &report["kernels"][0];
+    let number = |key: &str| kernel[key].as_u64().unwrap();
+    assert_eq!(kernel["name"], "a<\"b\", c>");
+    assert_eq!(["blocks", "max_blocks_per_sm", "warp_instructions"].map(number), [80, 8, 0]);
+    assert_eq!(number("cycles"), number("end") - number("start"));
+    assert!((1079..1100).contains(&number("cycles")), "{kernel}");
+    assert_eq!(report["cycles"], kernel["end"]);
+}
+
+#[test]
+fn the_log_has_an_issue_for_each_instruction_and_changes_nothing() {
+    let shell = Shell::new();
+    let report = shell.json("run --events log");
+    assert_eq!(report, shell.json("run demo"));
+    assert_eq!(report["warp_instructions"], shell.events("log", "issue").len());
+    assert_eq!(shell.events("log", "end")[0]["cycle"], report["cycles"]);
+}
+
+#[test]
+fn policy_options_reach_the_model() {
+    let shell = Shell::new().with("s.toml", SCENARIO);
+    let second_sm = |option| {
+        shell.ok(&format!("run s.toml --events log {option}"));
+        shell.events("log", "place")[1]["sm"].clone()
+    };
+    assert_eq!(["", "--placement Round_Robin", "--placement lowest"].map(second_sm), [2, 1, 0]);
+    let cycles =
+        |policy| shell.json(&format!("run -d fpga --warp-policy {policy}"))["cycles"].clone();
+    assert_ne!(cycles("LRR"), cycles("greedy-then-oldest"));
+}
+
+#[test]
+fn a_failed_run_leaves_the_old_log_alone() {
+    let shell = Shell::new().with("s.toml", SCENARIO).with("log", "precious");
+    shell.refusal("run s.toml --events log --set warp_slots=4");
+    assert_eq!(shell.read("log"), "precious");
+    assert_eq!(std::fs::read_dir(shell.path("")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_log_never_replaces_an_input() {
+    let shell = Shell::new().with("s.toml", SCENARIO);
+    assert_eq!(
+        shell.refusal("run s.toml --events ./s.toml"),
+        "cannot write ./s.toml: it is also an input"
+    );
+    assert_eq!(shell.read("s.toml"), SCENARIO);
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let shell = Shell::new();
+    for words in ["run --json", "run --events /dev/stdout"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = shell.command(words).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]), "{words}");
+    }
+}
+
+#[test]
+fn exported_traces_replay_as_the_program_ran() {
+    let program = "loop 5 { r1 = load a; r2 = sp r1 }; store a r2";
+    let scenario = format!("[[kernel]]\nblocks = 3\nthreads = 64\nprogram = '{program}'");
+    let shell = Shell::new().with("s.toml", scenario);
+    shell.ok("export s.toml traces");
+    let count = |workload| shell.json(&format!("run {workload}"))["warp_instructions"].clone();
+    assert_eq!(count("traces"), count("s.toml"));
+}
