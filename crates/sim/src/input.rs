@@ -56,13 +56,20 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T> {
     })
 }
 
-/// Rewrites serde's "unknown field" and "unknown variant" messages with [`unknown`].
+/// Rewrites serde's "unknown field" and "unknown variant" messages with [`unknown`], and its
+/// names for types with plain words.
 pub fn with_suggestion(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     match (message.split(" `").next(), quoted.next()) {
         (Some("unknown field"), Some(name)) => unknown("key", name, quoted),
         (Some("unknown variant"), Some(name)) => unknown("value", name, quoted),
-        _ => message.trim_end().to_owned(),
+        _ => match message.trim_end().rsplit_once("expected ") {
+            Some((found, "u8" | "u16" | "u32" | "u64" | "i32" | "usize")) => {
+                format!("{found}expected a whole number within the key's range")
+            }
+            Some((found, "a sequence")) => format!("{found}expected a list, in square brackets"),
+            _ => message.trim_end().to_owned(),
+        },
     }
 }
 

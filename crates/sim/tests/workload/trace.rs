@@ -106,7 +106,7 @@ fn every_version_and_way_of_saving_reads_alike() {
         ] {
             assert_eq!(read(&saved).unwrap(), expected, "{saved}");
         }
-        assert_eq!(read_file("k.traceg.xz", xz(text.as_bytes())).unwrap(), expected);
+        assert_eq!(read_file("K.TRACEG.XZ", xz(text.as_bytes())).unwrap(), expected);
     }
 }
 
@@ -179,6 +179,7 @@ fn faults_name_their_line_and_cause() {
         ("(1,2,1)", "(2000000000,2,1)", "k.traceg:3: the header claims 4000000000 blocks"),
         ("(1,2,1)", "(1,2000000000,1)", "k.traceg:44: the trace is truncated: it has 2 of its"),
         ("(1,2,1)", "(1,1,1)", "k.traceg:28: the trace goes on after the grid's 1 blocks"),
+        ("\n", "\r", "k.traceg:1: lines end in a bare carriage return"),
         ("(64,1,1)", "(0,1,1)", "k.traceg:4: the header claims 0 threads"),
         ("-nregs = 12", "", "k.traceg:11: the trace's header has no `-nregs` line"),
         ("= 0,1,0", "= 0,0,0", "k.traceg:29: block 0,0,0 appears twice"),

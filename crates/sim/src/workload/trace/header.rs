@@ -50,6 +50,10 @@ impl Trace {
                 break;
             }
             text.parse("the header's end", |line| {
+                ensure!(
+                    !line.contains(&b'\r'),
+                    "lines end in a bare carriage return, not LF or CRLF"
+                );
                 let equals = memchr::memchr(b'=', line);
                 let equals = equals.ok_or_else(|| expected("`-key = value`", line))?;
                 let key = line[1..equals].trim_ascii();

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Trace;
 use super::fields::{Fields, decimal};
+use super::text::has_extension;
 use crate::input::read_text;
 use crate::workload::{HostCopy, MAX_KERNELS, Workload};
 
@@ -16,15 +17,12 @@ const LIST_NAMES: [&str; 4] =
 
 /// Whether the path names a trace folder, a kernel list or a kernel file.
 pub fn is_trace(path: &Path) -> bool {
-    let named_as_list = path.file_stem().is_some_and(|stem| stem == "kernelslist");
-    path.is_dir()
-        || named_as_list
-        || is_kernel_file(path)
-        || path.extension().is_some_and(|end| end == "g")
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    path.is_dir() || name.starts_with("kernelslist") || name.ends_with(".g") || is_kernel_file(path)
 }
 
 fn is_kernel_file(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end == "traceg" || end == "trace" || end == "xz")
+    ["traceg", "trace", "xz"].iter().any(|extension| has_extension(path, extension))
 }
 
 /// Loads the headers of a trace folder, kernel list or kernel file. Streams other than the NULL

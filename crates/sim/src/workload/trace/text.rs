@@ -16,6 +16,10 @@ const MAX_XZ_MEMORY: u64 = 256 << 20;
 /// The buffer starts small, for headers and tiny kernels, and grows to this as it is refilled.
 const BUFFER_BYTES: usize = 32 << 10;
 
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
 pub struct Text {
     path: PathBuf,
     input: Box<dyn Read + Send>,
@@ -31,7 +35,7 @@ pub struct Text {
 impl Text {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).with_context(|| path.display().to_string())?;
-        let input: Box<dyn Read + Send> = if path.extension().is_some_and(|end| end == "xz") {
+        let input: Box<dyn Read + Send> = if has_extension(path, "xz") {
             let stream = Stream::new_stream_decoder(MAX_XZ_MEMORY, CONCATENATED)?;
             Box::new(XzDecoder::new_stream(file, stream))
         } else {
