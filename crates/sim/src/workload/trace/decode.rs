@@ -4,7 +4,8 @@
 //! the cheapest of three paths. Each checks every byte.
 //!
 //! 1. It equals the last line of the instruction that came next last time: one comparison.
-//! 2. An instruction at its pc has the same text: only the mask and addresses are parsed.
+//! 2. An instruction at its pc has the same text: only the mask and addresses are parsed, or just
+//!    the addresses, if the line is the predicted one up to there.
 //! 3. It is new, and is parsed in full.
 
 use std::ops::Range;
@@ -45,33 +46,36 @@ struct Known {
     latest: Latest,
 }
 
-/// The latest line of a static instruction, with its meaning, if it touched no cache line.
+/// The latest line of a static instruction.
 #[derive(Debug)]
 struct Latest {
     step: Step,
+    /// The length of the line, or 0 if `step` is not all of its meaning.
     len: u8,
-    bytes: [u8; 71],
+    /// The length of its part before the addresses, with the space after that; 0 if none is held.
+    head: u8,
+    bytes: [u8; 70],
 }
 
 impl Default for Latest {
     fn default() -> Self {
-        Self { step: Step::default(), len: 0, bytes: [0; _] }
+        Self { step: Step::default(), len: 0, head: 0, bytes: [0; _] }
     }
 }
 
 impl Latest {
+    /// Whether its first `len` bytes begin `text`.
     #[inline]
-    fn begins(&self, text: &[u8]) -> bool {
-        self.len > 0 && text.starts_with(&self.bytes[..self.len.into()])
+    fn begins(&self, len: u8, text: &[u8]) -> bool {
+        len > 0 && text.starts_with(&self.bytes[..len.into()])
     }
 
-    fn set(&mut self, line: &[u8], step: Step) {
-        if step.lines() == 0
-            && let Some(bytes) = self.bytes.get_mut(..line.len())
-        {
-            bytes.copy_from_slice(line);
-            (self.step, self.len) = (step, line.len() as u8);
-        }
+    fn set(&mut self, line: &[u8], head: usize, step: Step) {
+        let held = |len: usize| if len <= self.bytes.len() { len as u8 } else { 0 };
+        (self.len, self.head) = (if step.lines() == 0 { held(line.len()) } else { 0 }, held(head));
+        self.step = step;
+        let len = self.len.max(self.head).into();
+        self.bytes[..len].copy_from_slice(&line[..len]);
     }
 }
 
@@ -108,7 +112,7 @@ impl Decoder {
         while lines < most && (prefix.is_empty() || rest.starts_with(prefix)) {
             let next = self.known[previous].successor as usize;
             let (latest, line) = (&self.known[next].latest, &rest[prefix.len()..]);
-            if !latest.begins(line) {
+            if !latest.begins(latest.len, line) {
                 break;
             }
             steps.push(latest.step);
@@ -118,9 +122,36 @@ impl Decoder {
         (lines, text.len() - rest.len())
     }
 
-    /// Records any one line, given with its line feed and without its block and warp.
-    pub fn decode(&mut self, trace: &Trace, line: &[u8], into: &mut Recording) -> Result<()> {
-        let mut fields = Fields(line);
+    /// Records the line that starts `text`, after its block and warp, and returns its length.
+    pub fn decode(&mut self, trace: &Trace, text: &[u8], into: &mut Recording) -> Result<usize> {
+        let guess = self.known[self.previous].successor as usize;
+        let latest = &self.known[guess].latest;
+        let (index, mask, mut fields) = if latest.begins(latest.head, text) {
+            (guess, latest.step.inst().mask as u32, Fields(&text[usize::from(latest.head) - 1..]))
+        } else {
+            self.identify(trace, Fields(text))?
+        };
+        self.known[self.previous].successor = index as u32;
+        self.previous = index;
+        let (known, head) = (&mut self.known[index], text.len() - fields.0.len() + 1);
+        let step = if known.has_addresses {
+            known.access(trace, &self.ops, mask, &mut fields, &mut into.lines)?
+        } else {
+            Step::with_lines(known.op, mask, 0)
+        };
+        let line = &text[..text.len() - skip_suffix(fields, trace.version)?.len()];
+        known.latest.set(line, head, step);
+        into.steps.push(step);
+        Ok(line.len())
+    }
+
+    /// Reads a line as far as its addresses, for its static instruction and its mask.
+    #[inline]
+    fn identify<'a>(
+        &mut self,
+        trace: &Trace,
+        mut fields: Fields<'a>,
+    ) -> Result<(usize, u32, Fields<'a>)> {
         if trace.line_info {
             fields.signed("a source line")?;
         }
@@ -136,19 +167,7 @@ impl Decoder {
             Some(index) => index,
             None => self.learn(trace, pc, fields)?,
         };
-        self.known[self.previous].successor = index as u32;
-        self.previous = index;
-        let known = &mut self.known[index];
-        fields.0 = &fields.0[known.text.len()..];
-        let step = if known.has_addresses {
-            known.access(trace, &self.ops, mask, &mut fields, &mut into.lines)?
-        } else {
-            Step::with_lines(known.op, mask, 0)
-        };
-        check_suffix(fields, trace.version)?;
-        known.latest.set(line, step);
-        into.steps.push(step);
-        Ok(())
+        Ok((index, mask, Fields(&fields.0[self.known[index].text.len()..])))
     }
 
     /// Whether the line last recorded was an `LDGSTS`.
@@ -296,14 +315,20 @@ fn registers(fields: &mut Fields, count: &str) -> Result<Registers> {
     Ok(registers)
 }
 
-/// Checks the optional immediates and values, which do not affect timing.
+/// Checks the optional immediates and values, which do not affect timing, and returns the text
+/// after the line.
 #[inline]
-fn check_suffix(mut fields: Fields, version: u32) -> Result<()> {
+fn skip_suffix(mut fields: Fields<'_>, version: u32) -> Result<&[u8]> {
     let mut immediates = if version < 5 { 1 } else { 2 };
-    while !fields.is_empty() {
+    loop {
+        if let Some(rest) = fields.end() {
+            return Ok(rest);
+        }
         let mut after_word = fields;
         match after_word.word() {
-            b"Val" => return Ok(()),
+            b"Val" => {
+                fields.0 = &fields.0[memchr::memchr(b'\n', fields.0).unwrap_or(fields.0.len())..]
+            }
             b"NoVal" => (fields, immediates) = (after_word, 0),
             _ if immediates == 0 => return Err(fields.unexpected("the end of the line")),
             _ => {
@@ -312,5 +337,4 @@ fn check_suffix(mut fields: Fields, version: u32) -> Result<()> {
             }
         }
     }
-    Ok(())
 }

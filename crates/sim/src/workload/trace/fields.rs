@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result, anyhow};
 
-/// What is left of a line.
+/// What is left of a line. Any text after its line feed is out of reach.
 #[derive(Clone, Copy)]
 pub struct Fields<'a>(pub &'a [u8]);
 
@@ -18,37 +18,53 @@ const DIGIT_VALUES: [u8; 256] = {
 };
 
 impl<'a> Fields<'a> {
+    #[inline(always)]
+    fn trimmed(self) -> &'a [u8] {
+        let mut rest = self.0.strip_prefix(b" ").unwrap_or(self.0);
+        if rest.first().is_some_and(|&byte| byte > b' ') {
+            return rest;
+        }
+        while let [b' ' | b'\t' | b'\r', more @ ..] = rest {
+            rest = more;
+        }
+        rest
+    }
+
     /// The next field; empty at the end of the line.
     #[inline]
     pub fn word(&mut self) -> &'a [u8] {
-        let rest = self.0.trim_ascii_start();
+        let rest = self.trimmed();
         let word;
         (word, self.0) = rest.split_at(rest.iter().take_while(|&&byte| byte > b' ').count());
         word
     }
 
+    /// The text after the line, if it has no more fields.
     #[inline]
-    pub fn is_empty(self) -> bool {
-        self.0.trim_ascii_start().is_empty()
+    pub fn end(self) -> Option<&'a [u8]> {
+        match self.trimmed() {
+            [b'\n', rest @ ..] | rest @ [] => Some(rest),
+            _ => None,
+        }
     }
 
     /// A decimal number that fits `T`.
     #[inline(always)]
     pub fn decimal<T: TryFrom<u64>>(&mut self, name: &str) -> Result<T> {
-        self.number::<10, T>(self.0.trim_ascii_start(), name)
+        self.number::<10, T>(self.trimmed(), name)
     }
 
     /// A hexadecimal number that fits `T`, with or without `0x`.
     #[inline(always)]
     pub fn hex<T: TryFrom<u64>>(&mut self, name: &str) -> Result<T> {
-        let rest = self.0.trim_ascii_start();
+        let rest = self.trimmed();
         self.number::<16, T>(rest.strip_prefix(b"0x").unwrap_or(rest), name)
     }
 
     /// A decimal number with or without a minus sign, modulo 2^64.
     #[inline(always)]
     pub fn signed(&mut self, name: &str) -> Result<i64> {
-        let rest = self.0.trim_ascii_start();
+        let rest = self.trimmed();
         let negative = rest.first() == Some(&b'-');
         let magnitude = self.number::<10, u64>(&rest[usize::from(negative)..], name)? as i64;
         Ok(if negative { magnitude.wrapping_neg() } else { magnitude })
@@ -60,6 +76,13 @@ impl<'a> Fields<'a> {
         from: &'a [u8],
         name: &str,
     ) -> Result<T> {
+        // Most fields are one digit long.
+        if let [digit @ b'0'..=b'9', b' ' | b'\n', ..] = from
+            && let Ok(value) = T::try_from((digit - b'0').into())
+        {
+            self.0 = &from[1..];
+            return Ok(value);
+        }
         let (mut value, mut rest) = (0u64, from);
         while let [byte, more @ ..] = rest
             && let digit = DIGIT_VALUES[usize::from(*byte)]
@@ -82,7 +105,7 @@ impl<'a> Fields<'a> {
     /// The error for a next field that is not `wanted`.
     #[cold]
     pub fn unexpected(self, wanted: &str) -> Error {
-        let rest = self.0.trim_ascii_start();
+        let rest = self.trimmed();
         expected(wanted, rest.split(u8::is_ascii_whitespace).next().unwrap_or_default())
     }
 }
@@ -114,7 +137,7 @@ pub fn value_of<'a>(key: &str, line: &'a [u8]) -> Result<&'a [u8]> {
 pub fn decimal<T: TryFrom<u64>>(text: &[u8], name: &str) -> Result<T> {
     let mut fields = Fields(text);
     let value = fields.decimal(name)?;
-    if fields.is_empty() { Ok(value) } else { Err(expected(name, text)) }
+    if fields.end().is_some() { Ok(value) } else { Err(expected(name, text)) }
 }
 
 /// Three numbers, as `1,2,3` or `(1,2,3)`.

@@ -6,16 +6,13 @@ use anyhow::{Result, ensure};
 
 use super::decode::Decoder;
 use super::fields::{Fields, decimal, expected, triple, value_of};
-use super::text::Text;
+use super::text::{BEGIN, END, Text};
 use super::{MAX_HELD, Recording, Trace};
 use crate::workload::Warp;
 
-const BEGIN: &[u8] = b"#BEGIN_TB";
-const END: &[u8] = b"#END_TB";
-
 /// Whether the body that starts here is grouped, or else raw.
 pub fn is_grouped(text: &mut Text) -> Result<bool> {
-    Ok(text.peek()?.is_some_and(|line| !line.trim_ascii_start()[0].is_ascii_digit()))
+    Ok(!text.peek()?.first().is_some_and(u8::is_ascii_digit))
 }
 
 #[derive(Debug)]
@@ -42,7 +39,7 @@ impl Grouped {
     ) -> Result<()> {
         let [x, y, z] = self.begin_block(trace)?;
         let (mut listed, mut room) = (0u64, MAX_HELD);
-        while self.text.peek()?.is_none_or(|line| line.trim_ascii() != END) {
+        while !self.text.peek()?.starts_with(END) {
             let warp = self.text.parse("the block's `#END_TB`", |line| {
                 let warp = trace.warp_number(decimal(value_of("warp", line)?, "a warp number")?)?;
                 ensure!(listed >> warp & 1 == 0, "warp {warp} appears twice in block {x},{y},{z}");
@@ -64,7 +61,7 @@ impl Grouped {
             return Err(self.text.error(format!("the trace is truncated: {cause}")));
         }
         self.text.parse("`#END_TB`", |_| Ok(()))?;
-        if self.in_order == trace.blocks && self.text.peek()?.is_some() {
+        if self.in_order == trace.blocks && !self.text.peek()?.is_empty() {
             let cause = format!("the trace goes on after the grid's {} blocks", trace.blocks);
             return Err(self.text.error(cause));
         }
@@ -72,7 +69,7 @@ impl Grouped {
     }
 
     fn begin_block(&mut self, trace: &Trace) -> Result<[u64; 3]> {
-        if self.text.peek()?.is_none() {
+        if self.text.peek()?.is_empty() {
             let (read, all) = (self.in_order as usize + self.ahead.len(), trace.blocks);
             let cause = format!("the trace is truncated: it has {read} of its {all} blocks");
             return Err(self.text.error(cause));
@@ -117,26 +114,26 @@ impl Grouped {
             }
             let read = into.steps.len();
             let shortfall = || format!("the warp has {read} of its {count} instructions");
-            let Some(line) = self.text.peek()? else {
-                return Err(self.text.error(format!("the trace is truncated: {}", shortfall())));
-            };
-            let rest =
-                if trace.version < 3 { split_prefix(line, &mut self.prefix) } else { Ok(line) };
-            let bytes = line.len();
-            match rest.and_then(|rest| decoder.decode(trace, rest, into)) {
-                Err(_) if matches!(line.trim_ascii_start(), [b'#' | b'w', ..]) => {
-                    return Err(self.text.error(shortfall()));
+            let text = self.text.peek()?;
+            let rest = match text {
+                [] => {
+                    return Err(self.text.error(format!("the trace is truncated: {}", shortfall())));
                 }
+                [b'#' | b'w', ..] => return Err(self.text.error(shortfall())),
+                _ if trace.version < 3 => split_prefix(text, &mut self.prefix),
+                _ => Ok(text),
+            };
+            match rest.and_then(|rest| decoder.decode(trace, rest, into)) {
                 Err(cause) => return Err(self.text.bad_line(cause)),
-                Ok(()) if into.lines.len() > room => {
+                Ok(_) if into.lines.len() > room => {
                     return Err(self
                         .text
                         .error(format!("the block makes over {MAX_HELD} accesses")));
                 }
-                Ok(()) => self.text.advance(1, bytes),
+                Ok(bytes) => self.text.advance(1, self.prefix.len() + bytes),
             }
         }
-        if self.text.peek()?.is_some_and(|line| line[0].is_ascii_hexdigit()) {
+        if self.text.peek()?.first().is_some_and(u8::is_ascii_hexdigit) {
             return Err(self
                 .text
                 .error(format!("the warp has more than its {count} instructions")));
@@ -147,6 +144,11 @@ impl Grouped {
 
 /// Moves a line's block and warp to `prefix`, and returns the rest.
 fn split_prefix<'a>(line: &'a [u8], prefix: &mut Vec<u8>) -> Result<&'a [u8]> {
+    if !prefix.is_empty()
+        && let Some(rest @ [b' ', ..]) = line.strip_prefix(&prefix[..])
+    {
+        return Ok(rest);
+    }
     let mut fields = Fields(line);
     for _ in 0..4 {
         fields.decimal::<u32>("a block and warp")?;

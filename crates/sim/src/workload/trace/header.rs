@@ -46,7 +46,7 @@ impl Trace {
         let mut trace = Self { path: path.to_owned(), ..Self::default() };
         let mut missing = REQUIRED_KEYS.to_vec();
         for _ in 0..MAX_HEADER_LINES {
-            if text.peek()?.is_none_or(|line| !line.trim_ascii_start().starts_with(b"-")) {
+            if !text.peek()?.starts_with(b"-") {
                 break;
             }
             text.parse("the header's end", |line| {
@@ -61,7 +61,7 @@ impl Trace {
                 trace.set(key, line[equals + 1..].trim_ascii())
             })?;
         }
-        if text.peek()?.is_none() {
+        if text.peek()?.is_empty() {
             return Err(text.error("the trace is truncated: it ends before its first block"));
         }
         match missing.first() {

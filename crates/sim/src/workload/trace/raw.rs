@@ -21,20 +21,18 @@ pub fn read(trace: &Trace, mut text: Text, decoder: &mut Decoder) -> Result<Arch
     }
     let (mut log, mut owners) = (Recording::default(), Vec::new());
     let mut mid_copy = HashSet::new();
-    while let Some(line) = text.peek()? {
-        let (bytes, lines_before) = (line.len(), log.lines.len());
+    while let line @ [_, ..] = text.peek()? {
+        let lines_before = log.lines.len();
         let mut record = || {
             let mut fields = Fields(line);
             let mut next = || fields.decimal("a block and warp");
             let block = trace.block_number([next()?, next()?, next()?])?;
             let warp = trace.warp_number(next()? as usize)?;
             ensure!(log.steps.len().max(log.lines.len()) < MAX_HELD, too_large());
-            if decoder.repeat(fields.0, &[], 1, &mut log.steps).0 == 0 {
-                decoder.decode(trace, fields.0, &mut log)?;
-            }
-            Ok(block * per_block as u32 + warp as u32)
+            let bytes = line.len() - fields.0.len() + decoder.decode(trace, fields.0, &mut log)?;
+            Ok((block * per_block as u32 + warp as u32, bytes))
         };
-        let owner = record().map_err(|cause| text.bad_line(cause))?;
+        let (owner, bytes) = record().map_err(|cause| text.bad_line(cause))?;
         text.advance(1, bytes);
         // An LDGSTS is traced twice, with its shared and then its global addresses.
         if decoder.was_async_copy() && !mid_copy.remove(&owner) {

@@ -9,6 +9,9 @@ use anyhow::{Context, Error, Result, anyhow};
 use liblzma::read::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 
+/// The lines around a block; any other that starts with `#` is a comment.
+pub const BEGIN: &[u8] = b"#BEGIN_TB";
+pub const END: &[u8] = b"#END_TB";
 /// The longest line, and the longest run of blank lines and comments.
 const MAX_LINE_BYTES: usize = 1 << 20;
 /// Ample for `xz -9`.
@@ -63,37 +66,48 @@ impl Text {
         self.line += lines as u64;
     }
 
-    /// Skips blank lines and comments, and shows the next line with its line feed.
+    /// Skips blank lines, comments and indentation, and shows the whole lines at hand after them.
+    /// There is at least one, unless the file has ended.
     #[inline]
-    pub fn peek(&mut self) -> Result<Option<&[u8]>> {
-        let mut skipped = 0;
-        loop {
-            let Some(feed) = memchr::memchr(b'\n', self.buffered()) else {
-                if self.refill()? {
-                    continue;
-                }
-                return Ok(None);
-            };
-            let line = self.buffered()[..feed].trim_ascii_start();
-            let is_marker = || matches!(line.trim_ascii_end(), b"#BEGIN_TB" | b"#END_TB");
-            if line.first().is_some_and(|&first| first != b'#' || is_marker()) {
-                return Ok(Some(&self.buffered()[..=feed]));
-            }
-            skipped += feed + 1;
-            if skipped > MAX_LINE_BYTES {
-                return Err(self.error("more than 1 MiB of blank lines and comments in a row"));
-            }
-            self.advance(1, feed + 1);
+    pub fn peek(&mut self) -> Result<&[u8]> {
+        if !self.buffered().first().is_some_and(u8::is_ascii_alphanumeric) {
+            self.skip_blanks()?;
         }
+        Ok(self.buffered())
+    }
+
+    fn skip_blanks(&mut self) -> Result<()> {
+        let mut skipped = 0;
+        while skipped <= MAX_LINE_BYTES {
+            let (lines, bytes) = match self.buffered().first().copied() {
+                None if self.refill()? => continue,
+                Some(b'\n') => (1, 1),
+                Some(byte) if byte.is_ascii_whitespace() => (0, 1),
+                Some(b'#') if !matches!(self.line().trim_ascii_end(), BEGIN | END) => {
+                    (1, self.line().len())
+                }
+                _ => return Ok(()),
+            };
+            self.advance(lines, bytes);
+            skipped += bytes;
+        }
+        Err(self.error("more than 1 MiB of blank lines and comments in a row"))
+    }
+
+    /// The current line, with its line feed.
+    fn line(&self) -> &[u8] {
+        let text = self.buffered();
+        &text[..memchr::memchr(b'\n', text).map_or(0, |feed| feed + 1)]
     }
 
     /// Gives `parse` the next line, trimmed, and moves past it. `wanted` describes that line.
     pub fn parse<T>(&mut self, wanted: &str, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-        let Some(line) = self.peek()? else {
+        if self.peek()?.is_empty() {
             return Err(self.error(format!("the trace is truncated: it ends before {wanted}")));
-        };
+        }
+        let line = self.line();
         let bytes = line.len();
-        let value = parse(line.trim_ascii()).map_err(|cause| self.bad_line(cause))?;
+        let value = parse(line.trim_ascii_end()).map_err(|cause| self.bad_line(cause))?;
         self.advance(1, bytes);
         Ok(value)
     }
@@ -110,8 +124,8 @@ impl Text {
     pub fn bad_line(&mut self, cause: impl Display) -> Error {
         let error = self.error(&cause);
         let truncated = self.error(format!("the trace is truncated: {cause:#}"));
-        self.advance(1, memchr::memchr(b'\n', self.buffered()).map_or(0, |feed| feed + 1));
-        if matches!(self.peek(), Ok(None)) { truncated } else { error }
+        self.advance(1, self.line().len());
+        if matches!(self.peek(), Ok([])) { truncated } else { error }
     }
 
     /// Reads on until there is a whole line; false at the end of the file.
