@@ -1,5 +1,6 @@
 use anyhow::Result;
 use warpsched_sim::workload::{Behaviour, Kernel, Workload};
+use warpsched_sim::{Machine, Simulation};
 
 use crate::{assert_refused, expand};
 
@@ -153,4 +154,11 @@ fn built_in_workloads_load_by_name() {
         assert!(description.ends_with('.') && !workload.kernels.is_empty(), "{name}");
     }
     assert_refused(Workload::load("dmeo"), "unknown file or workload `dmeo`; did you mean `demo`?");
+}
+
+#[test]
+fn the_demo_is_short_even_on_an_fpga() {
+    let (fpga, demo) = (Machine::load("fpga").unwrap(), Workload::builtin("demo").unwrap());
+    let cycles = Simulation::new(&fpga.device, &fpga.timing, &demo).run().unwrap().cycles;
+    assert!((2_000..50_000).contains(&cycles), "{cycles}");
 }

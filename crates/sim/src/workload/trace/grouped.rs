@@ -117,7 +117,9 @@ impl Grouped {
             let text = self.text.peek()?;
             let rest = match text {
                 [] => {
-                    return Err(self.text.error(format!("the trace is truncated: {}", shortfall())));
+                    return Err(self
+                        .text
+                        .error(format!("the trace is truncated: {}", shortfall())));
                 }
                 [b'#' | b'w', ..] => return Err(self.text.error(shortfall())),
                 _ if trace.version < 3 => split_prefix(text, &mut self.prefix),
