@@ -19,12 +19,17 @@ pub trait Capacity: Clone + Debug + Eq {
     type PerWarpSlot<T: Row>: Rows<T>;
     /// A row for each block slot of one SM.
     type PerBlockSlot<T: Row>: Rows<T>;
+    /// A row for each tenant. Without any, caps, quotas and preemption compile to nothing.
+    type PerTenant<T: Row>: Rows<T>;
+    /// One row if blocks can pair up. Without it, pairs and locks compile to nothing.
+    type IfPairs<T: Row>: Rows<T>;
 
     /// Checks that `device` makes sense and fits these tables.
     fn check(device: &Device) -> Result<(), ConfigError>;
 }
 
-/// Table sizes. `BLOCKS` and `RANGES` count over the device; the last two are per SM, up to 64.
+/// Table sizes. `BLOCKS` and `RANGES` count over the device; `WARP_SLOTS` and `BLOCK_SLOTS`
+/// are per SM, up to 64. `PAIRS` is 1 for resource sharing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fixed<
     const SMS: usize,
@@ -33,10 +38,12 @@ pub struct Fixed<
     const KERNELS: usize,
     const WARP_SLOTS: usize,
     const BLOCK_SLOTS: usize,
+    const TENANTS: usize = 0,
+    const PAIRS: usize = 0,
 >;
 
 /// Room for any real GPU. A [`Gpu`](crate::Gpu) of this size belongs in a `Box`.
-pub type Host = Fixed<256, 8192, 8192, 256, 64, 64>;
+pub type Host = Fixed<256, 8192, 8192, 256, 64, 64, 4, 1>;
 
 /// Just the room for the `h100` preset.
 pub type H100 = Fixed<132, { 132 * 32 }, { 132 * 32 }, 192, 64, 32>;
@@ -51,7 +58,9 @@ impl<
     const KERNELS: usize,
     const WARP_SLOTS: usize,
     const BLOCK_SLOTS: usize,
-> Capacity for Fixed<SMS, BLOCKS, RANGES, KERNELS, WARP_SLOTS, BLOCK_SLOTS>
+    const TENANTS: usize,
+    const PAIRS: usize,
+> Capacity for Fixed<SMS, BLOCKS, RANGES, KERNELS, WARP_SLOTS, BLOCK_SLOTS, TENANTS, PAIRS>
 {
     type PerSm<T: Row> = Array<T, SMS>;
     type PerBlock<T: Row> = Array<T, BLOCKS>;
@@ -59,6 +68,8 @@ impl<
     type PerKernel<T: Row> = Array<T, KERNELS>;
     type PerWarpSlot<T: Row> = Array<T, WARP_SLOTS>;
     type PerBlockSlot<T: Row> = Array<T, BLOCK_SLOTS>;
+    type PerTenant<T: Row> = Array<T, TENANTS>;
+    type IfPairs<T: Row> = Array<T, PAIRS>;
 
     fn check(device: &Device) -> Result<(), ConfigError> {
         device.validate()?;
@@ -68,6 +79,8 @@ impl<
             ("warp_slots", device.warp_slots.into(), WARP_SLOTS),
             ("block_slots", device.block_slots.into(), BLOCK_SLOTS),
             ("kernel_slots", device.kernel_slots.into(), KERNELS),
+            ("tenants", device.tenants.into(), TENANTS),
+            ("sharing", device.sharing.resource().is_some().into(), PAIRS),
             ("sms x block_slots", blocks, BLOCKS),
             ("sms x block_slots x ranged resources", blocks * device.ranged_resources(), RANGES),
         ]

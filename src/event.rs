@@ -29,6 +29,8 @@ ids! {
     SlotId(u8);
     /// A warp slot of one SM.
     WarpId(u8);
+    /// One party to a co-run, with its own caps, quotas and counters.
+    TenantId(u8);
 }
 
 /// A resident block. It names both the slot and the occupant, so a stale handle is refused.
@@ -55,6 +57,41 @@ pub struct Placement {
     pub base: PerResource<u32>,
     /// The shared memory of each SM of its TPC from now on, in bytes.
     pub carveout: u32,
+    /// Its kernel's tenant.
+    pub tenant: Option<TenantId>,
+    /// The slot of the block whose common part it uses.
+    pub partner: Option<SlotId>,
+}
+
+/// A limit on one tenant's blocks on one SM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cap {
+    /// The SM.
+    pub sm: SmId,
+    /// The tenant.
+    pub tenant: TenantId,
+    /// The most blocks; [`Cap::NONE`] for no limit.
+    pub blocks: u8,
+    /// Whether surplus blocks are preempted, or left to drain.
+    pub preempt: bool,
+}
+
+impl Cap {
+    /// The `blocks` that every tenant has at first.
+    pub const NONE: u8 = u8::MAX;
+}
+
+/// One tenant's thread instructions per epoch on one SM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Quota {
+    /// The SM.
+    pub sm: SmId,
+    /// The tenant.
+    pub tenant: TenantId,
+    /// What each epoch from the next on grants; 0 for no limit.
+    pub share: u32,
+    /// The tenant has a goal: it may roll unused quota over, and gets no refill.
+    pub guaranteed: bool,
 }
 
 /// A warp reaching a barrier.
@@ -102,6 +139,48 @@ pub enum Event {
         /// The warp.
         warp: WarpId,
     },
+    /// Input: what the next instructions of an SM's warps need, until the next such event.
+    Needs {
+        /// The SM.
+        sm: SmId,
+        /// The warp slots that need the common part of the shared resource.
+        common: u64,
+        /// The warp slots that access global or local memory.
+        memory: u64,
+    },
+    /// Input: the instruction that a warp has just issued is short of a full warp's lanes.
+    Lanes {
+        /// The warp's SM.
+        sm: SmId,
+        /// The warp.
+        warp: WarpId,
+        /// Its active lanes.
+        lanes: u8,
+    },
+    /// Input: a block is done with the common part of shared memory.
+    Unlock {
+        /// The block's SM.
+        sm: SmId,
+        /// Its slot.
+        slot: SlotId,
+    },
+    /// Input: firmware writes a cap.
+    Cap(Cap),
+    /// Input: firmware writes a quota.
+    Quota(Quota),
+    /// Input: firmware starts an epoch on every SM, from the next cycle.
+    Epoch,
+    /// Input: firmware says how often a non-owner may access memory.
+    Throttle {
+        /// The SM.
+        sm: SmId,
+        /// From 0, never, to 10, always.
+        tenths: u8,
+    },
+    /// Decision: a block stops, so that it can be saved.
+    Preempt(Block),
+    /// Decision: a saved block goes to an SM.
+    Resume(Placement),
     /// Decision: a block goes to an SM.
     Place(Placement),
     /// Decision: one of a block's warps takes a warp slot.
@@ -140,7 +219,17 @@ impl Event {
     /// Whether the environment causes this, as opposed to the schedulers.
     pub fn is_input(&self) -> bool {
         use Event::*;
-        matches!(self, Launch(_) | Cancel { .. } | Reset | Ready { .. } | Arrive(_) | Exit { .. })
+        !matches!(
+            self,
+            Place(_)
+                | Start { .. }
+                | Issue { .. }
+                | Release { .. }
+                | Retire(_)
+                | Finish { .. }
+                | Preempt(_)
+                | Resume(_)
+        )
     }
 
     /// The SM that this happens on, if any.
@@ -148,9 +237,15 @@ impl Event {
     pub fn sm(&self) -> Option<SmId> {
         use Event::*;
         match *self {
-            Launch(_) | Cancel { .. } | Reset | Finish { .. } => None,
+            Launch(_) | Cancel { .. } | Reset | Epoch | Finish { .. } => None,
             Ready { sm, .. } | Exit { sm, .. } | Issue { sm, .. } | Release { sm, .. } => Some(sm),
-            Arrive(Arrival { sm, .. }) => Some(sm),
+            Needs { sm, .. } | Lanes { sm, .. } | Unlock { sm, .. } | Throttle { sm, .. } => {
+                Some(sm)
+            }
+            Arrive(Arrival { sm, .. })
+            | Cap(self::Cap { sm, .. })
+            | Quota(self::Quota { sm, .. }) => Some(sm),
+            Resume(Placement { block, .. }) | Preempt(block) => Some(block.sm),
             Place(Placement { block, .. }) | Start { block, .. } | Retire(block) => Some(block.sm),
         }
     }

@@ -60,7 +60,7 @@ impl<C: Capacity> Gpu<C> {
         for id in busy.iter() {
             let Some(sm) = sms.get_mut(usize::from(id.0)) else { break };
             sm.step(cycle, |event| {
-                if let Event::Retire(_) = event {
+                if let Event::Retire(_) | Event::Preempt(_) = event {
                     wiring = wiring.and(dispatcher.input(cycle, event));
                 }
                 emit(event);
@@ -77,18 +77,29 @@ impl<C: Capacity> Gpu<C> {
         Rule::NotAnInput.require(event.is_input())?;
         let count = usize::from(self.dispatcher.tables().device().sms);
         let sms = self.sms.get_mut(..count).unwrap_or_default();
-        let Some(id) = event.sm() else {
-            if let Event::Reset = event {
+        let sm = match (event.sm(), event) {
+            (Some(id), _) => sms.get_mut(usize::from(id.0)).ok_or(Rule::UnknownSm)?,
+            (None, Event::Epoch) => {
+                return sms.iter_mut().try_for_each(|sm| sm.commit(cycle, event));
+            }
+            (None, Event::Reset) => {
                 self.busy = SmSet::EMPTY;
                 sms.iter_mut().try_for_each(|sm| sm.commit(cycle, event))?;
+                return self.dispatcher.input(cycle, event);
             }
-            return self.dispatcher.input(cycle, event);
+            (None, _) => return self.dispatcher.input(cycle, event),
         };
-        let sm = sms.get_mut(usize::from(id.0)).ok_or(Rule::UnknownSm)?;
-        let Event::Exit { warp, .. } = *event else { return sm.commit(cycle, event) };
-        let block = sm.tables().block_of(warp).ok_or(Rule::UnknownWarp)?;
-        sm.commit(cycle, event)?;
-        self.dispatcher.warp_exited(block)
+        match *event {
+            Event::Exit { warp, .. } => {
+                let block = sm.tables().block_of(warp).ok_or(Rule::UnknownWarp)?;
+                sm.commit(cycle, event)?;
+                self.dispatcher.warp_exited(block)
+            }
+            Event::Cap(_) => {
+                self.dispatcher.input(cycle, event).and_then(|()| sm.commit(cycle, event))
+            }
+            _ => sm.commit(cycle, event),
+        }
     }
 
     /// The first cycle after `now` that needs a [`step`](Self::step), if no input comes first.

@@ -39,12 +39,15 @@ mod gpu;
 pub mod issue;
 mod kernel;
 pub mod occupancy;
+mod pools;
 mod rule;
 
 pub use capacity::{Capacity, Fixed, Host, Small};
 pub use device::{ConfigError, Device, PerResource, Resource};
 pub use dispatch::{Dispatcher, PlacementPolicy};
-pub use event::{Arrival, Block, Cycle, Event, KernelId, Placement, SlotId, SmId, WarpId};
+pub use event::{
+    Arrival, Block, Cap, Cycle, Event, KernelId, Placement, Quota, SlotId, SmId, TenantId, WarpId,
+};
 pub use gpu::Gpu;
 pub use issue::{Sm, WarpPolicy};
 pub use kernel::{Footprint, Launch};

@@ -80,6 +80,16 @@ pub enum Rule {
     EarlyRetire,
     /// A kernel finishes only after all its blocks.
     EarlyFinish,
+    /// A tenant that is named exists.
+    UnknownTenant,
+    /// Only saved blocks resume.
+    NotSaved,
+    /// A partner is a block of the same kernel that lacks one.
+    Pairing,
+    /// Only a running block of a tenant is preempted, and never an owner with a partner.
+    PreemptVictim,
+    /// A warp that a lock, the throttle, a quota or preemption holds back does not issue.
+    HeldBack,
     /// Each block number of a kernel is placed once.
     DuplicateBlock,
     /// A scheduler issues at most `issue_width` warps in a cycle.

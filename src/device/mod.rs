@@ -10,7 +10,8 @@ pub use resource::{Charge, PerResource, Resource, ResourceSpec, Scope};
 pub use sm_set::SmSet;
 pub use validate::ConfigError;
 pub use variants::{
-    BarrierMembers, Fit, FreeAt, Overtaking, SlotChoice, SmChoice, SmOrder, WarpChoice,
+    BarrierMembers, Fit, FreeAt, Overtaking, QuotaScheme, Sharing, SlotChoice, SmChoice, SmOrder,
+    WarpChoice,
 };
 
 /// The most SMs in a device.
@@ -99,6 +100,19 @@ pub struct Device {
     pub barrier_ids: u8,
     /// Whom a whole-block barrier waits for.
     pub barrier_members: BarrierMembers,
+
+    /// Parties to a co-run that have caps, quotas and counters; 0 switches those off.
+    pub tenants: u8,
+    /// What becomes of a quota at the end of an epoch.
+    pub quota_scheme: QuotaScheme,
+    /// The length of an epoch.
+    pub epoch_cycles: u32,
+    /// Which resource pairs of blocks may overlap on.
+    pub sharing: Sharing,
+    /// The part of that resource that each block of a pair has to itself.
+    pub private_percent: u8,
+    /// The seed of the throttle's draws.
+    pub seed: u16,
 }
 
 impl Device {
@@ -138,11 +152,24 @@ impl Device {
         start_interval: 0,
         barrier_ids: 0,
         barrier_members: BarrierMembers::Live,
+        tenants: 0,
+        quota_scheme: QuotaScheme::Naive,
+        epoch_cycles: 0,
+        sharing: Sharing::None,
+        private_percent: 0,
+        seed: 0,
     };
 
     /// The warps in a block of `threads`.
     pub fn warps_for(&self, threads: u32) -> u32 {
         threads.div_ceil(self.warp_size.max(1).into())
+    }
+
+    /// What the tables count a resource in: its granule, unless pairs split it more finely.
+    #[inline]
+    pub fn unit(&self, resource: Resource) -> u32 {
+        let is_split = self.sharing.resource() == Some(resource);
+        if is_split { 1 } else { self.resources[resource].granule.max(1) }
     }
 
     /// Sets a resource's size, and adjusts the limits that would contradict it.

@@ -1,6 +1,6 @@
 //! Ready-made devices. `docs/devices.md` says which figures are measured and which are assumed.
 
-use super::{Charge, Resource, ResourceSpec, Scope, SlotChoice, SmOrder, WarpChoice};
+use super::{Charge, QuotaScheme, Resource, ResourceSpec, Scope, SlotChoice, SmOrder, WarpChoice};
 use crate::{Device, PerResource};
 
 const KIB: u32 = 1024;
@@ -146,6 +146,9 @@ fn family() -> Device {
         active_warps: 4,
         warp_slot: SlotChoice::Rotate,
         start_interval: 1,
+        quota_scheme: QuotaScheme::Rollover,
+        epoch_cycles: 10_000,
+        private_percent: 10,
         ..Device::EMPTY
     }
 }

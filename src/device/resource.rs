@@ -163,8 +163,7 @@ impl ResourceSpec {
     };
 
     /// The whole granules in `amount`.
-    #[inline]
-    pub fn granules(&self, amount: u32) -> u32 {
+    pub(crate) fn granules(&self, amount: u32) -> u32 {
         amount.checked_div(self.granule).unwrap_or(0)
     }
 

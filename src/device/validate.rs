@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ops::RangeInclusive;
 
-use super::{MAX_BARRIERS, MAX_COUNTERS, MAX_RANGED, MAX_SCHEDULERS, MAX_SMS, Scope};
+use super::{FreeAt, MAX_BARRIERS, MAX_COUNTERS, MAX_RANGED, MAX_SCHEDULERS, MAX_SMS, Scope};
 use crate::{Device, Resource};
 
 /// The most granules in a ranged resource: what is left of a word beside a block slot.
@@ -81,6 +81,8 @@ impl Device {
             ("dispatch_blocks", self.dispatch_blocks.into(), 1, any),
             ("active_warps", self.active_warps.into(), 1, 64),
             ("barrier_ids", self.barrier_ids.into(), 1, MAX_BARRIERS.into()),
+            ("epoch_cycles", self.epoch_cycles, 2, any),
+            ("private_percent", self.private_percent.into(), 1, 100),
         ];
         for (key, value, min, max) in ranges {
             ConfigError::check_range(key, value, min..=max)?;
@@ -91,6 +93,11 @@ impl Device {
             .fold((0, false), |(count, past), sm| (count + 1, past || sm.0 >= self.sms));
         conflict(past_end, "disabled_sms", "names an SM that the device lacks")?;
         conflict(disabled == self.sms, "disabled_sms", "leaves no SM")?;
+        if let Some(resource) = self.sharing.resource() {
+            let is_global = self.resources[resource].scope == Scope::Device;
+            conflict(is_global, "sharing", "needs a resource that belongs to the SM")?;
+            conflict(self.free_at == FreeAt::Exit, "sharing", "needs `free_at` to be `retire`")?;
+        }
         self.validate_resources()?;
         self.validate_carveouts()
     }
@@ -109,7 +116,9 @@ impl Device {
                 _ if spec.size == 0 => continue,
                 _ if spec.granule == 0 => "needs a granule of at least 1",
                 Scope::Scheduler | Scope::Device if spec.ranged => "is ranged, so needs scope `sm`",
-                Scope::Sm if spec.ranged && spec.granules(spec.size) > MAX_RANGE_GRANULES => {
+                Scope::Sm
+                    if spec.ranged && spec.size / self.unit(resource) > MAX_RANGE_GRANULES =>
+                {
                     "is ranged, so may have at most 2^26 granules"
                 }
                 Scope::Scheduler if !spec.is_per_warp() => {

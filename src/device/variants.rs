@@ -1,5 +1,7 @@
 //! The named ways in which real designs differ.
 
+use crate::Resource;
+
 macro_rules! variants {
     ($($(#[$doc:meta])* $name:ident { $($variants:tt)* })*) => {$(
         $(#[$doc])*
@@ -94,6 +96,9 @@ variants! {
         Oldest,
         /// Round-robin within a small active set.
         TwoLevel,
+        /// Owners of a pair's lock, then unshared blocks, then non-owners; oldest first within each.
+        #[cfg_attr(feature = "serde", serde(alias = "owf"))]
+        OwnerFirst,
         /// The lowest slot.
         Lowest,
         /// The checker accepts any; the model takes the lowest.
@@ -108,5 +113,39 @@ variants! {
         Declared,
         /// The warps that are live just now, tested only on an arrival.
         Resident,
+    }
+
+    /// Which resource pairs of blocks may overlap on.
+    Sharing {
+        /// None.
+        None,
+        /// Registers, with a lock for each pair of warps.
+        Registers,
+        /// Shared memory, with a lock for each pair of blocks.
+        Shared,
+    }
+
+    /// What becomes of a quota at the end of an epoch.
+    QuotaScheme {
+        /// What is left is lost.
+        Naive,
+        /// As `naive`, but firmware raises the quota of a kernel that lags.
+        History,
+        /// As `history`, but firmware starts the next epoch as soon as all quotas are spent.
+        Elastic,
+        /// As `history`, but a kernel with a goal keeps what is left.
+        Rollover,
+    }
+}
+
+impl Sharing {
+    /// The resource, if there is one.
+    #[inline]
+    pub fn resource(self) -> Option<Resource> {
+        match self {
+            Self::None => None,
+            Self::Registers => Some(Resource::Registers),
+            Self::Shared => Some(Resource::Shared),
+        }
     }
 }

@@ -5,6 +5,7 @@ mod policy;
 mod queue;
 mod residency;
 mod tables;
+mod tenant;
 
 pub use policy::{DevicePlacement, PlacementPolicy, PlacementView};
 pub use queue::Kernel;
@@ -98,13 +99,13 @@ impl<C: Capacity, P: PlacementPolicy> Dispatcher<C, P> {
         &self.policy
     }
 
-    /// Applies a `launch`, `cancel` or `reset` of `cycle`, or an SM's `retire`; or refuses it and
-    /// changes nothing.
+    /// Applies a `launch`, `cancel`, `cap` or `reset` of `cycle`, or an SM's `retire` or `preempt`;
+    /// or refuses it and changes nothing.
     #[inline]
     pub fn input(&mut self, cycle: Cycle, event: &Event) -> Result<(), Violation> {
         match *event {
             Event::Retire(block) => return self.retire(cycle, block),
-            Event::Launch(_) => self.commit(cycle, event)?,
+            Event::Launch(_) | Event::Cap(_) | Event::Preempt(_) => self.commit(cycle, event)?,
             Event::Cancel { .. } => {
                 self.commit(cycle, event)?;
                 let latency = self.tables.device().dispatch_latency;
@@ -143,9 +144,9 @@ impl<C: Capacity, P: PlacementPolicy> Dispatcher<C, P> {
             emit(&Event::Finish { kernel });
         }
         while let Some((sm, slot)) = self.pop(cycle, |clock| &mut clock.placing) {
-            let placement = self.tables.placement(sm, slot).ok_or(Rule::UnknownBlock)?;
+            let event = self.tables.arrival(sm, slot).ok_or(Rule::UnknownBlock)?;
             *self.running.get_mut(usize::from(sm.0)).ok_or(Rule::UnknownSm)? |= bit(slot.0);
-            emit(&Event::Place(placement));
+            emit(&event);
         }
         Ok(())
     }
@@ -178,7 +179,7 @@ impl<C: Capacity, P: PlacementPolicy> Dispatcher<C, P> {
                 self.clock.stuck = true;
                 break;
             };
-            self.commit(cycle, &Event::Place(placement))?;
+            self.commit(cycle, &self.tables.event_for(placement))?;
             self.push(placement.block, due, |clock| &mut clock.placing);
             self.clock.debt += u32::from(interval);
         }
@@ -186,7 +187,7 @@ impl<C: Capacity, P: PlacementPolicy> Dispatcher<C, P> {
     }
 
     fn retire(&mut self, cycle: Cycle, block: Block) -> Result<(), Violation> {
-        self.tables.kernel_slot_of(block)?;
+        self.tables.kernel_of(block)?;
         let running = self.running.get_mut(usize::from(block.sm.0)).ok_or(Rule::UnknownSm)?;
         Rule::UnknownBlock.require(*running & bit(block.slot.0) != 0)?;
         *running &= !bit(block.slot.0);

@@ -109,7 +109,9 @@ impl PlacementPolicy for DevicePlacement {
     #[inline]
     fn observe(&mut self, event: &Event) {
         match event {
-            Event::Place(placement) => self.next = SmId(placement.block.sm.0.wrapping_add(1)),
+            Event::Place(placement) | Event::Resume(placement) => {
+                self.next = SmId(placement.block.sm.0.wrapping_add(1))
+            }
             Event::Reset => self.next = SmId(0),
             _ => {}
         }

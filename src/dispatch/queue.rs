@@ -1,7 +1,7 @@
 //! The kernel table: who blocks whom, and who is first in the queue.
 
 use crate::capacity::Row;
-use crate::{Capacity, Cycle, Device, KernelId, Launch, Rule, Violation};
+use crate::{Capacity, Cycle, Device, KernelId, Launch, Rule, TenantId, Violation};
 
 /// An unfinished kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub struct Kernel {
     pub placed: u32,
     /// Those of them that still hold their room.
     pub resident: u16,
+    /// Those of them that are preempted and saved.
+    pub saved: u16,
     /// The unfinished kernels that it waits for.
     pub blockers: u16,
     /// The cycle from which it is queued, once it has no blockers.
@@ -24,6 +26,10 @@ pub struct Kernel {
     pub stream: Option<u32>,
     /// Bytes of local memory per thread.
     pub local: u32,
+    /// Whose caps and quotas apply.
+    pub tenant: Option<TenantId>,
+    /// Whether the host has cancelled it.
+    pub cancelled: bool,
     /// The slots of its dependencies, plus one.
     after: [u16; Launch::MAX_AFTER],
     in_use: bool,
@@ -35,11 +41,14 @@ impl Row for Kernel {
         blocks: 0,
         placed: 0,
         resident: 0,
+        saved: 0,
         blockers: 0,
         queued_at: 0,
         priority: 0,
         stream: None,
         local: 0,
+        tenant: None,
+        cancelled: false,
         after: [0; _],
         in_use: false,
     };
@@ -48,15 +57,22 @@ impl Row for Kernel {
 impl Kernel {
     /// Whether it has no unplaced and no unfreed block.
     pub fn is_done(&self) -> bool {
-        self.placed == self.blocks && self.resident == 0
+        !self.has_unplaced() && self.resident == 0
     }
 
-    /// Whether it waits for the earlier launch in `slot`, which is in `stream`.
-    fn waits_for(&self, slot: u16, stream: Option<u32>) -> bool {
+    /// Whether it has a new or a saved block to place.
+    pub fn has_unplaced(&self) -> bool {
+        self.placed < self.blocks || self.saved > 0
+    }
+
+    /// Whether it waits for an `earlier` launch, which is in `slot`.
+    fn waits_for(&self, slot: u16, earlier: &Self) -> bool {
         let ordered = |(own, other): (u32, u32)| {
             own == other || own == Launch::NULL_STREAM || other == Launch::NULL_STREAM
         };
-        self.stream.zip(stream).is_some_and(ordered) || self.after.contains(&(slot + 1))
+        self.stream.zip(earlier.stream).is_some_and(ordered)
+            || self.tenant.is_some() && self.tenant == earlier.tenant
+            || self.after.contains(&(slot + 1))
     }
 }
 
@@ -109,7 +125,7 @@ impl<C: Capacity> Queue<C> {
     pub fn blockers(&self, slot: u16) -> impl Iterator<Item = &Kernel> {
         let earlier = self.iter().take_while(move |&(other, _)| other != slot);
         earlier.filter_map(move |(other, kernel)| {
-            self.get(slot)?.waits_for(other, kernel.stream).then_some(kernel)
+            self.get(slot)?.waits_for(other, kernel).then_some(kernel)
         })
     }
 
@@ -120,11 +136,11 @@ impl<C: Capacity> Queue<C> {
     }
 
     /// The kernels that want a block, now or once their launch latency is over.
-    pub fn wanting(&self, device: &Device) -> impl Iterator<Item = (Rank, u16)> {
+    pub fn wanting(&self, device: &Device) -> impl Iterator<Item = (Rank, u16, &Kernel)> {
         self.iter().enumerate().filter_map(|(age, (slot, kernel))| {
-            let wants = kernel.blockers == 0 && kernel.placed < kernel.blocks;
+            let wants = kernel.blockers == 0 && kernel.has_unplaced();
             let rank = (kernel.priority, kernel.queued_at, age);
-            (wants && self.may_run(device, kernel)).then_some((rank, slot))
+            (wants && self.may_run(device, kernel)).then_some((rank, slot, kernel))
         })
     }
 
@@ -154,13 +170,14 @@ impl<C: Capacity> Queue<C> {
             priority: launch.priority,
             stream: launch.stream,
             local: launch.local,
+            tenant: launch.tenant,
             after: launch
                 .after
                 .map(|id| id.and_then(|id| self.find(id)).map_or(0, |slot| slot + 1)),
             in_use: true,
             ..Kernel::EMPTY
         };
-        let blockers = self.iter().filter(|(slot, other)| kernel.waits_for(*slot, other.stream));
+        let blockers = self.iter().filter(|(slot, other)| kernel.waits_for(*slot, other));
         kernel.blockers = blockers.count() as u16;
         *self.order.get_mut(usize::from(self.len)).ok_or(Rule::TableFull)? = slot;
         *self.kernels.get_mut(usize::from(slot)).ok_or(Rule::TableFull)? = kernel;
@@ -179,11 +196,11 @@ impl<C: Capacity> Queue<C> {
                 (*place, *kernel) = (carried, moved);
                 break;
             }
-            let was_blocker = moved.waits_for(other, kernel.stream);
+            let was_blocker = moved.waits_for(other, kernel);
             passing |= was_blocker;
             moved.blockers -= u16::from(was_blocker);
             if passing {
-                kernel.blockers += u16::from(kernel.waits_for(slot, moved.stream));
+                kernel.blockers += u16::from(kernel.waits_for(slot, &moved));
                 core::mem::swap(place, &mut carried);
             }
         }
@@ -209,7 +226,7 @@ impl<C: Capacity> Queue<C> {
         let Some(mut gap) = rest.next() else { return Ok(()) };
         for later in rest {
             if let Some(kernel) = self.kernels.get_mut(usize::from(*later))
-                && kernel.waits_for(slot, finished.stream)
+                && kernel.waits_for(slot, &finished)
             {
                 kernel.blockers -= 1;
                 kernel.queued_at = queued_at(device, cycle);

@@ -2,12 +2,16 @@
 
 mod ages;
 mod barriers;
+mod locks;
 mod policy;
 mod tables;
+mod tenants;
 
 pub use barriers::{Barrier, Barriers};
+pub use locks::Locks;
 pub use policy::{DeviceWarpPolicy, IssueView, WarpPolicy};
 pub use tables::{Resident, SmTables};
+pub use tenants::{Counters, Tenant};
 
 use crate::capacity::Row;
 use crate::{Capacity, ConfigError, Cycle, Device, Event, Rule, SmId, Violation, WarpId, bits};
@@ -76,10 +80,10 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
     #[inline(always)] // As for the tables' `commit`.
     pub fn commit(&mut self, cycle: Cycle, event: &Event) -> Result<(), Violation> {
         let was_starting = self.tables.is_starting();
-        self.tables.commit(event)?;
+        self.tables.commit(cycle, event)?;
         self.policy.observe(event);
         match event {
-            Event::Place(_) if !was_starting => {
+            Event::Place(_) | Event::Resume(_) if !was_starting => {
                 self.next_start = self.next_start.max(cycle.saturating_add(1));
             }
             Event::Start { .. } => {
@@ -101,6 +105,7 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
     #[inline]
     pub fn step(&mut self, cycle: Cycle, mut emit: impl FnMut(&Event)) -> Result<(), Violation> {
         let sm = self.tables.id();
+        self.tables.begin(cycle);
         for scheduler in 0..self.tables.schedulers() {
             let Some(view) = self.tables.view(scheduler) else { continue };
             let Some(warp) = self.policy.choose(&view) else { continue };
@@ -114,6 +119,10 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
         }
         if self.tables.has_due_ending() {
             self.release_and_retire(cycle, &mut emit)?;
+        }
+        if let Some(block) = self.tables.due_preempt() {
+            self.commit(cycle, &Event::Preempt(block))?;
+            emit(&Event::Preempt(block));
         }
         Ok(())
     }
@@ -159,11 +168,12 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
     #[inline]
     pub fn next_cycle(&self, now: Cycle) -> Option<Cycle> {
         let next = now.checked_add(1)?;
-        if self.tables.eligible() != 0 || self.tables.has_due_ending() {
+        let change = self.tables.next_change(next);
+        if change == Some(next) || self.tables.has_due_ending() {
             return Some(next);
         }
         let can_start = self.tables.is_starting() && self.tables.free_warp_slots() != 0;
-        can_start.then_some(next.max(self.next_start))
+        change.into_iter().chain(can_start.then_some(next.max(self.next_start))).min()
     }
 }
 

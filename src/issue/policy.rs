@@ -15,6 +15,10 @@ pub struct IssueView<'a> {
     pub eligible: u64,
     /// The SM's warps that wait for something slow.
     pub long_wait: u64,
+    /// The SM's warps whose block owns its pair's common part.
+    pub owners: u64,
+    /// The SM's warps whose block's partner does.
+    pub non_owners: u64,
     pub(super) older: &'a [u64],
 }
 
@@ -119,6 +123,9 @@ impl WarpPolicy for DeviceWarpPolicy {
             WarpChoice::Gto => greedy().or_else(|| view.oldest(eligible)),
             WarpChoice::Gty => greedy().or_else(|| view.youngest(eligible)),
             WarpChoice::Oldest => view.oldest(eligible),
+            WarpChoice::OwnerFirst => [view.owners, !view.non_owners, u64::MAX]
+                .into_iter()
+                .find_map(|class| view.oldest(eligible & class)),
             WarpChoice::TwoLevel if self.is_full(view.slots) && eligible & self.active != 0 => {
                 in_turn(eligible & self.active)
             }

@@ -1,9 +1,13 @@
 //! Checking a placement, charging it, and giving its room back.
 
-use super::{Holder, Ledger, RangeStart, Residency, counter_rows, needs, ranges, shares};
+use super::pairs::Charge;
+use super::{Holder, Ledger, RangeStart, Residency, counter_rows, needs, ranges};
 use crate::bits::{self, bit};
 use crate::device::FreeAt;
-use crate::{Capacity, Detail, Limit, Misfit, Placement, Resource, Rule, SlotId, SmId, Violation};
+use crate::pools::shares;
+use crate::{
+    Capacity, Detail, Footprint, Limit, Misfit, Placement, Resource, Rule, SlotId, SmId, Violation,
+};
 
 impl<C: Capacity> Residency<C> {
     /// Whether a placement is safe.
@@ -11,24 +15,28 @@ impl<C: Capacity> Residency<C> {
     pub fn check(&self, kernel: u16, placement: &Placement) -> Result<(), Violation> {
         let (device, sm) = (&self.device, placement.block.sm);
         let row = self.row(sm).ok_or(Rule::UnknownSm)?;
-        let footprint = self.footprint(kernel).ok_or(Rule::UnknownKernel)?;
+        let Charge { footprint, vacancy } = self.charge(kernel, sm, placement.partner)?;
         let warps = footprint.warps;
         Rule::WarpCount.require_equal(warps.into(), placement.warps.into())?;
-        let free_slots = bits::below(device.block_slots) & !row.taken;
+        let free_slots = vacancy.map_or(bits::below(device.block_slots) & !row.taken, bit);
         Rule::BlockSlot.require(free_slots & bit(placement.block.slot.0) != 0)?;
+        if let Some((slot, resource)) = vacancy.zip(self.split()) {
+            let kept = self.base(sm, slot, resource);
+            Rule::Pairing.require_equal(kept.into(), placement.base[resource].into())?;
+        }
         Misfit::check(Limit::WarpSlots, warps.into(), (device.warp_slots - row.warps).into())
             .map_err(|misfit| Rule::WarpSlot.with(Detail::Short(misfit)))?;
-        Rule::SmExclusive.require(!self.is_excluded(sm, row, kernel))?;
-        let carveout = device.resources.shared.granules(placement.carveout);
+        Rule::SmExclusive.require(!self.is_excluded(sm, kernel))?;
+        let carveout = self.accounts.shared.granules(placement.carveout);
         let allowed =
-            footprint.carveout..=device.resources.shared.granules(device.resources.shared.size);
+            footprint.carveout..=self.accounts.shared.granules(device.resources.shared.size);
         let keeps = row.tpc_blocks == 0 || carveout == row.carveout;
         Rule::CarveOut.require(keeps && allowed.contains(&carveout))?;
 
-        for (resource, need) in needs(footprint) {
+        for (resource, need) in needs(&footprint) {
             let (account, need) = (self.accounts[resource], need.get());
             let capacity = self.capacity(resource, carveout);
-            let granule = device.resources[resource].granule;
+            let granule = account.unit;
             let fits = |wanted: u32, held: u32| {
                 let wanted = u64::from(wanted) * u64::from(granule);
                 let free = capacity.saturating_sub(held) * granule;
@@ -60,10 +68,10 @@ impl<C: Capacity> Residency<C> {
         need: u32,
         capacity: u32,
     ) -> Result<(), Violation> {
-        let spec = &self.device.resources[resource];
-        let start = spec.granules(base);
+        let account = self.accounts[resource];
+        let start = account.granules(base);
         let end = start.saturating_add(need);
-        Rule::RangeBounds.require(start * spec.granule == base && end <= capacity)?;
+        Rule::RangeBounds.require(start * account.unit == base && end <= capacity)?;
         let before_end = self.spans(sm, resource).take_while(|(span, _)| span.start < end);
         match before_end.last().filter(|(span, _)| span.end > start) {
             None => Ok(()),
@@ -76,7 +84,7 @@ impl<C: Capacity> Residency<C> {
     #[inline]
     pub fn reserve(&mut self, kernel: u16, placement: &Placement) -> Option<()> {
         let (sm, slot) = (placement.block.sm, placement.block.slot.0);
-        let footprint = *self.footprint(kernel)?;
+        let footprint = self.charge(kernel, sm, placement.partner).ok()?.footprint;
         let (pool, warps) = (self.row(sm)?.next_pool, footprint.warps);
         for (resource, need) in needs(&footprint) {
             let (account, need) = (self.accounts[resource], need.get());
@@ -84,7 +92,7 @@ impl<C: Capacity> Residency<C> {
                 self.count(sm, resource, (pool, warps), need, u32::wrapping_add)?;
                 continue;
             }
-            let start = self.device.resources[resource].granules(placement.base[resource]);
+            let start = account.granules(placement.base[resource]);
             let rows = self.list_rows(sm, account, 1);
             ranges::insert(self.ranges.get_mut(rows)?, RangeStart::new(start, slot));
             let row = self.sms.get_mut(usize::from(sm.0))?;
@@ -99,20 +107,22 @@ impl<C: Capacity> Residency<C> {
         row.warps += warps;
         row.next_pool = (pool + warps).checked_rem(self.device.schedulers)?;
         row.next_slot = slot + 1;
-        let carveout = self.device.resources.shared.granules(placement.carveout);
+        let carveout = self.accounts.shared.granules(placement.carveout);
         for sibling in self.tpc(sm) {
             let row = self.sms.get_mut(usize::from(sibling))?;
             row.tpc_blocks += 1;
             row.carveout = carveout;
         }
         self.blocks += 1;
-        Some(())
+        if placement.partner.is_some() { self.join(placement, pool) } else { Some(()) }
     }
 
     /// Gives back one warp's slot and its share of the counted resources.
     pub fn free_warp(&mut self, sm: SmId, slot: SlotId) -> Option<()> {
         let holder = *self.holder(sm, slot).filter(|holder| holder.warps > 0)?;
-        self.uncount(sm, holder, 1, false)?;
+        let footprint = *self.footprint(holder.kernel)?;
+        self.uncount(sm, &footprint, (holder.pool, 1), false)?;
+        self.sms.get_mut(usize::from(sm.0))?.warps -= 1;
         let pool = (holder.pool + 1).checked_rem(self.device.schedulers)?;
         let block_row = self.block_row(sm, slot.0);
         *self.holders.get_mut(block_row)? = Holder { pool, warps: holder.warps - 1, ..holder };
@@ -123,17 +133,12 @@ impl<C: Capacity> Residency<C> {
     #[inline]
     pub fn free(&mut self, sm: SmId, slot: SlotId) -> Option<()> {
         let holder = *self.holder(sm, slot)?;
-        self.uncount(sm, holder, holder.warps, true)?;
-        for (resource, _) in needs(self.footprints.get(usize::from(holder.kernel))?) {
-            let account = self.accounts[resource];
-            if account.ledger == Ledger::Ranged {
-                let rows = self.list_rows(sm, account, 0);
-                ranges::remove(self.ranges.get_mut(rows)?, slot.0);
-                let row = self.sms.get_mut(usize::from(sm.0))?;
-                *row.list_len.get_mut(usize::from(account.index))? -= 1;
-            }
+        if self.leave(sm, slot.0, holder).is_none() {
+            let footprint = *self.footprint(holder.kernel)?;
+            self.discharge(sm, slot.0, &footprint, holder)?;
+            self.sms.get_mut(usize::from(sm.0))?.taken &= !bit(slot.0);
         }
-        self.sms.get_mut(usize::from(sm.0))?.taken &= !bit(slot.0);
+        self.sms.get_mut(usize::from(sm.0))?.warps -= holder.warps;
         for sibling in self.tpc(sm) {
             self.sms.get_mut(usize::from(sibling))?.tpc_blocks -= 1;
         }
@@ -141,11 +146,37 @@ impl<C: Capacity> Residency<C> {
         Some(())
     }
 
-    /// Lowers the counters by `warps` of a block's warps, and by its own charges if it `ends`.
+    /// Gives back a slot's counts and ranges of the resources that `footprint` needs.
     #[inline]
-    fn uncount(&mut self, sm: SmId, holder: Holder, warps: u8, ends: bool) -> Option<()> {
-        let footprint = *self.footprint(holder.kernel)?;
-        for (resource, need) in needs(&footprint) {
+    pub(super) fn discharge(
+        &mut self,
+        sm: SmId,
+        slot: u8,
+        footprint: &Footprint,
+        holder: Holder,
+    ) -> Option<()> {
+        for (resource, _) in needs(footprint) {
+            let account = self.accounts[resource];
+            if account.ledger == Ledger::Ranged {
+                let rows = self.list_rows(sm, account, 0);
+                ranges::remove(self.ranges.get_mut(rows)?, slot);
+                let row = self.sms.get_mut(usize::from(sm.0))?;
+                *row.list_len.get_mut(usize::from(account.index))? -= 1;
+            }
+        }
+        self.uncount(sm, footprint, (holder.pool, holder.warps), true)
+    }
+
+    /// Lowers the counters by some of a block's warps, and by its own charges if it `ends`.
+    #[inline]
+    fn uncount(
+        &mut self,
+        sm: SmId,
+        footprint: &Footprint,
+        (pool, warps): (u8, u8),
+        ends: bool,
+    ) -> Option<()> {
+        for (resource, need) in needs(footprint) {
             let by_warp = self.device.free_at == FreeAt::Exit
                 && self.device.resources[resource].is_per_warp();
             let granules = match self.accounts[resource].ledger {
@@ -154,9 +185,8 @@ impl<C: Capacity> Residency<C> {
                 _ if by_warp => need.get().checked_div(footprint.warps.into())? * u32::from(warps),
                 _ => need.get() * u32::from(ends),
             };
-            self.count(sm, resource, (holder.pool, warps), granules, u32::wrapping_sub)?;
+            self.count(sm, resource, (pool, warps), granules, u32::wrapping_sub)?;
         }
-        self.sms.get_mut(usize::from(sm.0))?.warps -= warps;
         Some(())
     }
 

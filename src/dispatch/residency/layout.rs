@@ -23,10 +23,20 @@ pub(super) struct Account {
     pub index: u8,
     /// The granules of one counter or list.
     pub capacity: u32,
+    /// The size of those granules: the resource's [unit](Device::unit).
+    pub unit: u32,
+}
+
+impl Account {
+    /// The whole granules in `amount`.
+    #[inline]
+    pub fn granules(self, amount: u32) -> u32 {
+        amount.checked_div(self.unit).unwrap_or(0)
+    }
 }
 
 pub(super) const NO_ACCOUNTS: PerResource<Account> =
-    PerResource::splat(Account { ledger: Ledger::Counted, index: 0, capacity: 0 });
+    PerResource::splat(Account { ledger: Ledger::Counted, index: 0, capacity: 0, unit: 0 });
 
 pub(super) fn accounts(device: &Device) -> PerResource<Account> {
     let (mut counters, mut lists) = (0, 0);
@@ -40,6 +50,7 @@ pub(super) fn accounts(device: &Device) -> PerResource<Account> {
             Scope::Sm => (Ledger::Counted, &mut counters, 1),
         };
         let index = core::mem::replace(next, *next + width);
-        Account { ledger, index, capacity: spec.granules(spec.size / u32::from(width)) }
+        let unit = device.unit(resource);
+        Account { ledger, index, capacity: spec.size / u32::from(width) / unit, unit }
     })
 }

@@ -2,12 +2,14 @@
 
 mod commit;
 mod layout;
+mod pairs;
 mod ranges;
 mod room;
 
 use core::ops::Range;
 
 use self::layout::{Account, Ledger};
+use self::pairs::Pairs;
 use self::ranges::{RangeStart, Span};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
@@ -16,7 +18,7 @@ use crate::{Capacity, Device, Footprint, PerResource, Resource, SlotId, SmId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct SmRow {
-    /// The block slots in use.
+    /// The block slots in use, vacancies included.
     taken: u64,
     /// Granules in use.
     counters: [u32; MAX_COUNTERS],
@@ -76,6 +78,7 @@ pub(super) struct Residency<C: Capacity> {
     sms: C::PerSm<SmRow>,
     holders: C::PerBlock<Holder>,
     ranges: C::PerRange<RangeStart>,
+    pairs: C::IfPairs<Pairs<C>>,
 }
 
 impl<C: Capacity> Residency<C> {
@@ -89,6 +92,7 @@ impl<C: Capacity> Residency<C> {
         sms: Row::EMPTY,
         holders: Row::EMPTY,
         ranges: Row::EMPTY,
+        pairs: Row::EMPTY,
     };
 
     pub fn configure(&mut self, device: &Device) {
@@ -99,6 +103,7 @@ impl<C: Capacity> Residency<C> {
 
     pub fn clear(&mut self) {
         self.sms.iter_mut().take(self.device.sms.into()).for_each(|sm| *sm = SmRow::EMPTY);
+        self.pairs.iter_mut().for_each(Pairs::clear);
         (self.global, self.blocks) = (PerResource::splat(0), 0);
     }
 
@@ -107,9 +112,10 @@ impl<C: Capacity> Residency<C> {
         self.blocks
     }
 
-    /// The block slots in use on `sm`.
+    /// The block slots of `sm` that hold a block.
+    #[inline]
     pub fn taken(&self, sm: SmId) -> u64 {
-        self.row(sm).map_or(0, |row| row.taken)
+        self.row(sm).map_or(0, |row| row.taken & !self.vacancies(sm))
     }
 
     /// The warps that `sm` is charged for.
@@ -162,7 +168,7 @@ impl<C: Capacity> Residency<C> {
             Ledger::Ranged => self.spans(sm, resource).map(|(span, _)| span.len()).sum(),
             Ledger::Global => self.global[resource],
         };
-        granules * self.device.resources[resource].granule
+        granules * account.unit
     }
 
     #[inline]
@@ -195,11 +201,16 @@ impl<C: Capacity> Residency<C> {
     #[inline]
     fn spans(&self, sm: SmId, resource: Resource) -> impl Iterator<Item = (Span, u8)> {
         let holders = self.holders.get(self.block_row(sm, 0)..).unwrap_or_default();
+        let is_split = self.split() == Some(resource);
         self.list(sm, resource).iter().map(move |range| {
-            let holder = holders.get(usize::from(range.slot()));
-            let len = holder.and_then(|holder| self.footprint(holder.kernel));
-            let (start, len) = (range.start(), len.map_or(0, |footprint| footprint.need[resource]));
-            (Span { start, end: start + len }, range.slot())
+            let (start, slot) = (range.start(), range.slot());
+            let footprint = holders.get(usize::from(slot)).and_then(|h| self.footprint(h.kernel));
+            let len = match footprint {
+                Some(footprint) if is_split && self.is_private(sm, slot) => footprint.private,
+                Some(footprint) => footprint.need[resource],
+                None => 0,
+            };
+            (Span { start, end: start + len }, slot)
         })
     }
 
@@ -217,8 +228,8 @@ impl<C: Capacity> Residency<C> {
 
     /// Whether another kernel keeps `kernel` off an SM.
     #[inline]
-    fn is_excluded(&self, sm: SmId, row: &SmRow, kernel: u16) -> bool {
-        let any = || self.holder(sm, SlotId(bits::lowest(row.taken)?));
+    fn is_excluded(&self, sm: SmId, kernel: u16) -> bool {
+        let any = || self.holder(sm, SlotId(bits::lowest(self.taken(sm))?));
         !self.device.share_sms && any().is_some_and(|holder| holder.kernel != kernel)
     }
 }
@@ -239,20 +250,4 @@ fn counter_rows(device: &Device, account: Account) -> Range<usize> {
 #[inline]
 fn carveout_for(row: &SmRow, footprint: &Footprint) -> u32 {
     if row.tpc_blocks == 0 { footprint.carveout } else { row.carveout }
-}
-
-/// For each pool, how many warps come before its first, when the rotation starts at `first`.
-#[inline]
-fn turns(first: u8, pools: u8) -> impl Iterator<Item = u8> {
-    (0..pools).map(move |pool| {
-        let turn = pool.wrapping_sub(first);
-        if pool < first { turn.wrapping_add(pools) } else { turn }
-    })
-}
-
-/// For each pool, how many of `warps` it takes, when the rotation starts at `first`.
-#[inline]
-fn shares(first: u8, pools: u8, warps: u8) -> impl Iterator<Item = u32> {
-    let (each, extra) = (warps / pools.max(1), warps % pools.max(1));
-    turns(first, pools).map(move |turn| u32::from(each) + u32::from(turn < extra))
 }

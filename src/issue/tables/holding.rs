@@ -1,0 +1,149 @@
+//! What holds warps back: locks, the throttle, quotas and preemption.
+
+use super::SmTables;
+use crate::bits::{self, bit};
+use crate::issue::{Locks, Tenant, ages};
+use crate::{Block, Capacity, Cycle, SlotId};
+
+/// What the decisions of one cycle go by, as it stood at the start of that cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Latched {
+    cycle: Option<Cycle>,
+    pub held_back: u64,
+    pub owners: u64,
+    pub non_owners: u64,
+    /// The block slot to preempt, as a set.
+    pub victim: u64,
+}
+
+impl Latched {
+    pub const EMPTY: Self = Self { cycle: None, held_back: 0, owners: 0, non_owners: 0, victim: 0 };
+}
+
+impl<C: Capacity> SmTables<C> {
+    /// Starts a cycle: fixes who is held back in it, then reloads quotas and grants locks. With
+    /// tenants or sharing, it has to precede the events of each cycle that has any, or that
+    /// [`next_change`](Self::next_change) names. A second call for one cycle does nothing.
+    #[inline]
+    pub fn begin(&mut self, cycle: Cycle) {
+        if self.holds_back() && self.state.latched.cycle != Some(cycle) {
+            self.latch(cycle);
+        }
+    }
+
+    fn latch(&mut self, cycle: Cycle) {
+        self.state.latched = Latched {
+            cycle: Some(cycle),
+            held_back: self.tenants.begin(cycle) | self.held_by_blocks(Some(cycle)),
+            owners: self.locks().map_or(0, Locks::owners),
+            non_owners: self.locks().map_or(0, Locks::non_owners),
+            victim: self.victim().map_or(0, bit),
+        };
+        let asking = self.asking();
+        if let Some(locks) = self.locks.first_mut().filter(|_| asking != 0) {
+            locks.grant(asking);
+        }
+    }
+
+    /// The first cycle from `next` on in which a warp could issue, a block is preempted, or a
+    /// quota or a lock changes.
+    #[inline]
+    pub fn next_change(&self, next: Cycle) -> Option<Cycle> {
+        if !self.holds_back() {
+            return (self.willing() != 0).then_some(next);
+        }
+        let free = self.willing() & !self.tenants.spent() & !self.held_by_blocks(None);
+        if free | self.asking() != 0 || self.victim().is_some() {
+            Some(next)
+        } else {
+            self.tenants.next_change(next)
+        }
+    }
+
+    /// The warps that a lock, the throttle, a quota or preemption holds back in this cycle.
+    pub fn held_back(&self) -> u64 {
+        self.state.latched.held_back & self.live()
+    }
+
+    /// The pairs and locks, if the device has sharing.
+    #[inline]
+    pub fn locks(&self) -> Option<&Locks<C>> {
+        self.locks.first().filter(|_| self.config.pairs)
+    }
+
+    /// The tenants, by id.
+    pub fn tenants(&self) -> &[Tenant] {
+        self.tenants.all()
+    }
+
+    /// The live warps whose quota is spent.
+    pub fn out_of_quota(&self) -> u64 {
+        self.tenants.spent()
+    }
+
+    /// Whether no gated tenant with a live warp has quota left. Once that holds on every SM, firmware
+    /// may start an elastic epoch.
+    pub fn quotas_spent(&self) -> bool {
+        self.tenants.all_spent()
+    }
+
+    /// The live warps of the blocks that are being saved.
+    #[inline]
+    pub fn preempted_warps(&self) -> u64 {
+        let blocks = bits::members(self.state.preempted).filter_map(|s| self.resident(SlotId(s)));
+        blocks.fold(0, |warps, resident| warps | resident.slots) & self.live()
+    }
+
+    /// The block that is to be preempted in this cycle.
+    #[inline]
+    pub fn due_preempt(&self) -> Option<Block> {
+        let victim = self.state.latched.victim & !self.state.preempted;
+        Some(self.resident(SlotId(bits::lowest(victim)?))?.block)
+    }
+
+    #[inline]
+    fn victim(&self) -> Option<u8> {
+        if self.state.preempted != 0 {
+            return None;
+        }
+        self.tenants().iter().find_map(|tenant| {
+            let cap = tenant.preempt_above?;
+            ((tenant.blocks & !self.state.done).count_ones() > cap.into()).then_some(())?;
+            let victims = tenant.blocks & self.preemptible();
+            let youngest = |blocks| ages::youngest(&self.older_blocks, blocks);
+            let slot = youngest(self.among(victims, |locks, slot| locks.partner(slot).is_none()));
+            slot.or_else(|| youngest(victims))
+        })
+    }
+
+    /// The blocks that are running, and are not an owner with a partner.
+    pub(super) fn preemptible(&self) -> u64 {
+        let state = &self.state;
+        let running = state.resident & !(state.starting | state.done | state.preempted);
+        self.among(running, |locks, slot| locks.partner(slot).is_none() || locks.is_non_owner(slot))
+    }
+
+    /// Whether anything can hold a warp back; a constant where the tables have no room for it.
+    #[inline]
+    pub(super) fn holds_back(&self) -> bool {
+        self.config.holds_back && (self.locks().is_some() || !self.tenants().is_empty())
+    }
+
+    /// The `blocks` that pass a test of the locks; all of them if there is no sharing.
+    fn among(&self, blocks: u64, test: impl Fn(&Locks<C>, u8) -> bool) -> u64 {
+        let Some(locks) = self.locks() else { return blocks };
+        bits::members(blocks).filter(|&slot| test(locks, slot)).fold(0, |set, slot| set | bit(slot))
+    }
+
+    /// The warps held back in `cycle`, or in every cycle, by anything but a quota.
+    #[inline]
+    fn held_by_blocks(&self, cycle: Option<Cycle>) -> u64 {
+        let by_locks = self.locks().map_or(0, |locks| locks.locked_out() | locks.throttled(cycle));
+        by_locks | self.preempted_warps()
+    }
+
+    #[inline]
+    fn asking(&self) -> u64 {
+        self.locks().map_or(0, |locks| locks.asking(self.willing() & !self.preempted_warps()))
+    }
+}

@@ -1,0 +1,320 @@
+//! One SM's blocks and warps.
+
+mod commit;
+mod holding;
+
+use self::holding::Latched;
+use super::tenants::Tenants;
+use super::{Barriers, IssueView, Locks, ages, stripe};
+use crate::bits::{self, bit};
+use crate::capacity::Row;
+use crate::device::{BarrierMembers, FreeAt, Sharing, SlotChoice};
+use crate::{Block, Capacity, Device, KernelId, SlotId, SmId, TenantId, WarpId};
+
+/// A block on an SM.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resident {
+    /// Which block it is.
+    pub block: Block,
+    /// The warps that it has in all.
+    pub warps: u8,
+    /// Those yet to start.
+    pub unstarted: u8,
+    /// The warp slots that it holds.
+    pub slots: u64,
+    /// Its kernel's tenant.
+    pub tenant: Option<TenantId>,
+    /// Its barriers.
+    pub barriers: Barriers,
+}
+
+impl Row for Resident {
+    const EMPTY: Self = Self {
+        block: Block { kernel: KernelId(0), index: 0, sm: SmId(0), slot: SlotId(0) },
+        warps: 0,
+        unstarted: 0,
+        slots: 0,
+        tenant: None,
+        barriers: Barriers::EMPTY,
+    };
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Warp {
+    block_slot: u8,
+    /// Where it waits, if it does.
+    barrier: u8,
+}
+
+impl Row for Warp {
+    const EMPTY: Self = Self { block_slot: 0, barrier: 0 };
+}
+
+/// The part of a [`Device`] that an SM needs; a copy of it all would not fit small firmware.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Config {
+    sm: SmId,
+    warp_slots: u8,
+    block_slots: u8,
+    schedulers: u8,
+    warp_limit: u8,
+    barrier_ids: u8,
+    barrier_members: BarrierMembers,
+    warp_slot: SlotChoice,
+    free_at: FreeAt,
+    pairs: bool,
+    /// Whether anything can hold a warp back.
+    holds_back: bool,
+    /// The warp slots of scheduler 0.
+    stripe: u64,
+}
+
+impl Config {
+    const fn new(device: &Device, sm: SmId) -> Self {
+        Self {
+            sm,
+            warp_slots: device.warp_slots,
+            block_slots: device.block_slots,
+            schedulers: device.schedulers,
+            warp_limit: device.warp_limit,
+            barrier_ids: device.barrier_ids,
+            barrier_members: device.barrier_members,
+            warp_slot: device.warp_slot,
+            free_at: device.free_at,
+            pairs: !matches!(device.sharing, Sharing::None),
+            holds_back: !matches!(device.sharing, Sharing::None) || device.tenants > 0,
+            stripe: stripe(device.schedulers),
+        }
+    }
+}
+
+/// Sets of warp slots, then of block slots. A row means something only while its bit is set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct State {
+    taken: u64,
+    live: u64,
+    waiting: u64,
+    ready: u64,
+    long_wait: u64,
+    resident: u64,
+    /// The block that is being saved.
+    preempted: u64,
+    /// Blocks with a warp yet to start.
+    starting: u64,
+    /// Blocks with a complete barrier.
+    opening: u64,
+    /// Blocks whose warps have all exited.
+    done: u64,
+    next_scheduler: u8,
+    latched: Latched,
+}
+
+impl State {
+    const EMPTY: Self = Self {
+        taken: 0,
+        live: 0,
+        waiting: 0,
+        ready: 0,
+        long_wait: 0,
+        resident: 0,
+        preempted: 0,
+        starting: 0,
+        opening: 0,
+        done: 0,
+        next_scheduler: 0,
+        latched: Latched::EMPTY,
+    };
+}
+
+/// One SM's blocks and warps. They change only through [`commit`](Self::commit) and, with tenants
+/// or sharing, [`begin`](Self::begin).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SmTables<C: Capacity> {
+    config: Config,
+    state: State,
+    older_warps: C::PerWarpSlot<u64>,
+    warps: C::PerWarpSlot<Warp>,
+    older_blocks: C::PerBlockSlot<u64>,
+    blocks: C::PerBlockSlot<Resident>,
+    tenants: Tenants<C>,
+    locks: C::IfPairs<Locks<C>>,
+}
+
+const NO_DEVICE: &Device = &Device::EMPTY;
+
+impl<C: Capacity> Row for SmTables<C> {
+    const EMPTY: Self = Self {
+        config: Config::new(NO_DEVICE, SmId(0)),
+        state: State::EMPTY,
+        older_warps: Row::EMPTY,
+        warps: Row::EMPTY,
+        older_blocks: Row::EMPTY,
+        blocks: Row::EMPTY,
+        tenants: Tenants::EMPTY,
+        locks: Row::EMPTY,
+    };
+}
+
+/// What the tables hold, and what is due by the rules that no policy can change.
+impl<C: Capacity> SmTables<C> {
+    /// Which SM this is.
+    #[inline]
+    pub fn id(&self) -> SmId {
+        self.config.sm
+    }
+
+    /// Whether it holds no block.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.state.resident == 0
+    }
+
+    /// The warps that have started and not exited.
+    #[inline]
+    pub fn live(&self) -> u64 {
+        self.state.live
+    }
+
+    /// The warps that wait at a barrier.
+    #[inline]
+    pub fn waiting(&self) -> u64 {
+        self.state.waiting
+    }
+
+    /// The warps that are live, ready, not at a barrier and not held back in this cycle.
+    #[inline]
+    pub fn eligible(&self) -> u64 {
+        self.willing() & !self.state.latched.held_back
+    }
+
+    #[inline]
+    fn willing(&self) -> u64 {
+        self.state.live & self.state.ready & !self.state.waiting
+    }
+
+    /// The warp slots that a `start` may take.
+    #[inline]
+    pub fn free_warp_slots(&self) -> u64 {
+        bits::below(self.config.warp_slots) & !self.state.taken
+    }
+
+    /// The block slots that a `place` may take.
+    pub fn free_block_slots(&self) -> u64 {
+        bits::below(self.config.block_slots) & !self.state.resident
+    }
+
+    /// The block in a block slot.
+    #[inline]
+    pub fn resident(&self, slot: SlotId) -> Option<&Resident> {
+        self.blocks.get(usize::from(slot.0)).filter(|_| self.state.resident & bit(slot.0) != 0)
+    }
+
+    /// All the blocks, by slot.
+    pub fn residents(&self) -> impl Iterator<Item = &Resident> {
+        bits::members(self.state.resident).filter_map(|slot| self.resident(SlotId(slot)))
+    }
+
+    /// The block of a live warp.
+    #[inline]
+    pub fn block_of(&self, WarpId(warp): WarpId) -> Option<Block> {
+        let row = self.warps.get(usize::from(warp)).filter(|_| self.live() & bit(warp) != 0)?;
+        Some(self.resident(SlotId(row.block_slot))?.block)
+    }
+
+    /// The barrier that a warp waits at.
+    pub fn barrier_of(&self, WarpId(warp): WarpId) -> Option<u8> {
+        let row = self.warps.get(usize::from(warp)).filter(|_| self.waiting() & bit(warp) != 0)?;
+        Some(row.barrier)
+    }
+
+    /// The number of schedulers.
+    #[inline]
+    pub fn schedulers(&self) -> u8 {
+        self.config.schedulers
+    }
+
+    /// What a scheduler chooses from, if it has an eligible warp.
+    #[inline]
+    pub fn view(&self, scheduler: u8) -> Option<IssueView<'_>> {
+        let slots = self.config.stripe << (scheduler % 64);
+        let mut eligible = self.eligible() & slots;
+        if self.config.warp_limit > 0 {
+            eligible &= self.oldest_running(slots);
+        }
+        let (long_wait, older) = (self.state.long_wait, &*self.older_warps);
+        let Latched { owners, non_owners, .. } = self.state.latched;
+        (eligible != 0).then_some(IssueView {
+            scheduler,
+            slots,
+            eligible,
+            long_wait,
+            owners,
+            non_owners,
+            older,
+        })
+    }
+
+    /// The `warp_limit` oldest warps in `slots` that are not at a barrier or held back.
+    fn oldest_running(&self, slots: u64) -> u64 {
+        let running = self.live() & !self.waiting() & !self.state.latched.held_back & slots;
+        (0..self.config.warp_limit).fold(0, |chosen, _| {
+            chosen | ages::oldest(&self.older_warps, running & !chosen).map_or(0, bit)
+        })
+    }
+
+    /// The block whose warp starts next.
+    #[inline]
+    pub fn due_start(&self) -> Option<Block> {
+        let slot = ages::oldest(&self.older_blocks, self.state.starting)?;
+        Some(self.resident(SlotId(slot))?.block)
+    }
+
+    /// The warp slot that the next `start` takes.
+    #[inline]
+    pub fn next_warp_slot(&self) -> Option<WarpId> {
+        let free = self.free_warp_slots();
+        let next = self.state.next_scheduler;
+        match self.config.warp_slot {
+            SlotChoice::Lowest => bits::lowest(free),
+            SlotChoice::Rotate => (next..self.config.schedulers)
+                .chain(0..next)
+                .find_map(|scheduler| bits::lowest(free & self.config.stripe << (scheduler % 64))),
+        }
+        .map(WarpId)
+    }
+
+    /// The waiters of all complete barriers, if any barrier is complete.
+    #[inline]
+    pub fn due_release(&self) -> Option<u64> {
+        (self.state.opening != 0).then(|| {
+            let opening = bits::members(self.state.opening);
+            let blocks = opening.filter_map(|slot| self.resident(SlotId(slot)));
+            blocks.fold(0, |warps, resident| warps | self.freed_waiters(resident))
+        })
+    }
+
+    fn freed_waiters(&self, resident: &Resident) -> u64 {
+        let complete = u64::from(resident.barriers.complete());
+        bits::members(resident.slots & self.waiting())
+            .filter(|&warp| self.barrier_of(WarpId(warp)).is_some_and(|id| complete & bit(id) != 0))
+            .fold(0, |warps, warp| warps | bit(warp))
+    }
+
+    /// The block that retires next.
+    #[inline]
+    pub fn due_retire(&self) -> Option<Block> {
+        Some(self.resident(SlotId(bits::lowest(self.state.done)?))?.block)
+    }
+
+    /// Whether a release or a retire is due.
+    #[inline]
+    pub(in crate::issue) fn has_due_ending(&self) -> bool {
+        self.state.opening | self.state.done != 0
+    }
+
+    /// Whether some block has a warp yet to start.
+    #[inline]
+    pub(in crate::issue) fn is_starting(&self) -> bool {
+        self.state.starting != 0
+    }
+}
