@@ -6,7 +6,7 @@ use warpsched::{
 };
 
 /// Room for the devices of these tests.
-pub type Tables = Fixed<3, 16, 16, 8, 64, 16>;
+pub type Tables = Fixed<3, 16, 16, 8, 64, 16, 2, 1>;
 
 /// One SM of 8 warp slots and 4 block slots, with one scheduler and the shortest latencies.
 pub fn small() -> Device {
@@ -147,6 +147,8 @@ fn in_words(cycle: Cycle, events: Vec<Event>) -> Vec<String> {
         Event::Issue { warp, .. } => format!("{cycle}: issue {warp}"),
         Event::Release { warps, .. } => format!("{cycle}: release {warps:#b}"),
         Event::Retire(block) => format!("{cycle}: retire {}", name(block)),
+        Event::Preempt(block) => format!("{cycle}: preempt {}", name(block)),
+        Event::Resume(at) => format!("{cycle}: resume {} on SM {}", name(at.block), at.block.sm),
         Event::Finish { kernel } => format!("{cycle}: finish {kernel}"),
         input => panic!("{input:?} is no decision"),
     };

@@ -20,8 +20,8 @@ impl<C: Capacity> SmTables<C> {
         Ok(())
     }
 
-    /// Applies an event of `cycle` whole, or refuses it and changes nothing. Events that concern only the
-    /// dispatcher are ignored.
+    /// Applies an event of `cycle` whole, or refuses it and changes nothing. Events that concern
+    /// only the dispatcher are ignored.
     #[inline(always)] // The caller mostly knows the event's kind, so all but one arm folds away.
     pub fn commit(&mut self, cycle: Cycle, event: &Event) -> Result<(), Violation> {
         Rule::UnknownSm.require(event.sm().is_none_or(|sm| sm == self.config.sm))?;
@@ -30,6 +30,7 @@ impl<C: Capacity> SmTables<C> {
                 (self.state.ready, self.state.long_wait) = (warps, long_wait);
             }
             Event::Issue { warp, stalled, .. } => self.issue(warp, stalled)?,
+            Event::Resume(Placement { partner: Some(_), .. }) => return Err(Rule::Pairing.into()),
             Event::Place(ref placement) | Event::Resume(ref placement) => {
                 self.place(cycle, placement)?
             }
@@ -104,6 +105,7 @@ impl<C: Capacity> SmTables<C> {
         let is_free = self.locks().is_some_and(|locks| locks.partner(partner.0).is_none());
         is_free
             && partner != block.slot
+            && partner.0 < self.config.block_slots
             && self.resident(partner).is_none_or(|other| other.block.kernel == block.kernel)
     }
 

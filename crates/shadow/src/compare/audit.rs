@@ -1,7 +1,7 @@
 //! Invariants of the event stream itself. They would catch a fault that is in the spec, and so in
 //! both implementations.
 
-use warpsched::{Block, Event, KernelId};
+use warpsched::{Block, Event, KernelId, Placement};
 
 /// Counts each kernel's blocks in and out.
 #[derive(Default)]
@@ -15,6 +15,8 @@ struct Account {
     blocks: Option<u32>,
     placed: u32,
     resident: Vec<Block>,
+    /// The blocks that have been preempted and have not resumed.
+    suspended: Vec<u32>,
 }
 
 impl Audit {
@@ -28,7 +30,13 @@ impl Audit {
         match *event {
             Event::Launch(launch) => {
                 let (id, blocks) = (launch.kernel, Some(launch.blocks));
-                self.kernels.push(Account { id, blocks, placed: 0, resident: Vec::new() });
+                self.kernels.push(Account {
+                    id,
+                    blocks,
+                    placed: 0,
+                    resident: Vec::new(),
+                    suspended: Vec::new(),
+                });
             }
             Event::Cancel { kernel } => self.account(kernel).blocks = None,
             Event::Reset => self.kernels.clear(),
@@ -38,6 +46,14 @@ impl Audit {
                 account.placed += 1;
                 account.resident.push(placement.block);
             }
+            Event::Preempt(block) => self.account(block.kernel).suspended.push(block.index),
+            Event::Resume(Placement { block, .. }) => {
+                let account = self.account(block.kernel);
+                let found = account.suspended.extract_if(.., |index| *index == block.index).count();
+                let is_away = account.resident.iter().all(|other| other.index != block.index);
+                assert!(found == 1 && is_away, "a block resumes once, after it has been saved");
+                account.resident.push(block);
+            }
             Event::Retire(block) => {
                 let resident = &mut self.account(block.kernel).resident;
                 let retired = resident.extract_if(.., |other| *other == block).count();
@@ -46,7 +62,8 @@ impl Audit {
             Event::Finish { kernel } => {
                 let account = self.account(kernel);
                 assert_eq!(account.resident, [], "a kernel finishes after its blocks");
-                assert!(account.blocks.is_none_or(|all| all == account.placed), "a block is lost");
+                let has_run = |all| all == account.placed && account.suspended.is_empty();
+                assert!(account.blocks.is_none_or(has_run), "a block is lost");
                 self.kernels.retain(|account| account.id != kernel);
             }
             _ => {}

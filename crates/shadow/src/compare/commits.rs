@@ -2,7 +2,8 @@
 
 use warpsched::capacity::Row;
 use warpsched::dispatch::{DevicePlacement, DispatchTables};
-use warpsched::{Event, PlacementPolicy, Sm, SmId};
+use warpsched::issue::{DeviceWarpPolicy, SmTables};
+use warpsched::{Cycle, Event, PlacementPolicy, SmId, WarpPolicy};
 
 use super::{Tables, Trial, contents};
 use crate::{Dice, naive};
@@ -28,10 +29,10 @@ pub fn dispatcher_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
             }
         }
         if dice.one_in(4)
-            && let Some(tenant) =
-                dice.any_of(shadow.ledger.tenants().filter(|t| !t.pools.is_empty()))
+            && let Some(holder) =
+                dice.any_of(shadow.ledger.holders().filter(|t| !t.charge.pools.is_empty()))
         {
-            let block = tenant.placement.block;
+            let block = holder.placement.block;
             assert_eq!(model.warp_exited(block), Ok(()), "a warp of {block:?} exits");
             shadow.ledger.warp_exited(block);
         }
@@ -40,7 +41,10 @@ pub fn dispatcher_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
         let Some(kernel) = dice.any_of(&shadow.ledger.kernels) else { continue };
         // The model's caches outlive these questions, so they are asked only now and then.
         match dice.within(0, 3) {
-            0 => assert_eq!(model.choose(cycle, &policy), shadow.choose(cycle), "the choice"),
+            0 => {
+                let choice = model.choose(cycle, &policy).map(|choice| model.event_for(choice));
+                assert_eq!(choice, shadow.choose(cycle), "the choice in cycle {cycle}");
+            }
             1 => {
                 let head = shadow.queue(cycle).first().map(|kernel| kernel.launch.kernel);
                 assert_eq!(model.head(cycle), head, "the head of the queue in cycle {cycle}");
@@ -61,21 +65,31 @@ pub fn dispatcher_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
 pub fn sm_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
     let device = trial.device.clone();
     let id = SmId(dice.within(0, device.sms - 1));
-    let mut model = Sm::<Tables>::new();
+    let (mut model, mut policy) = (SmTables::<Tables>::EMPTY, DeviceWarpPolicy::default());
     model.configure(&device, id).expect("a valid device");
+    policy.configure(&device);
     let mut shadow = naive::Scheduler::new(&device, id);
-    for cycle in 0.. {
+    let origin = dice.origin();
+    for cycle in origin..Cycle::MAX {
         if dice.is_spent() {
             break;
         }
+        let victim = shadow.sm.due_preempt();
+        model.begin(cycle);
+        shadow.begin(cycle);
+        contents::masks(&model, &shadow);
+        assert_eq!(model.due_preempt(), victim, "the block to preempt in cycle {cycle}");
+        for port in 0..device.schedulers {
+            let pick = model.view(port).and_then(|view| policy.choose(&view));
+            assert_eq!(pick, shadow.choose(port.into()), "scheduler {port} in cycle {cycle}");
+        }
+
         let event = dice.sm_event(&shadow.sm);
-        let commit = |model: &mut Sm<_>| model.commit(cycle, &event);
+        let commit = |model: &mut SmTables<_>| model.commit(cycle, &event);
         if trial.offer((cycle, &event), shadow.sm.check(&event), &mut model, commit, Clone::clone) {
             shadow.apply(cycle, &event);
-            contents::sm(model.tables(), &shadow);
-            for port in 0..device.schedulers {
-                assert_eq!(model.choose(port), shadow.choose(port.into()), "scheduler {port}");
-            }
+            policy.observe(&event);
+            contents::sm(&model, &shadow);
         }
     }
 }

@@ -1,14 +1,19 @@
 //! The whole model against the whole shadow, cycle by cycle.
 
-use warpsched::device::BarrierMembers;
-use warpsched::{Arrival, Cycle, Device, Event, Gpu, Resource, SmId, WarpId};
+use std::collections::BTreeSet;
+
+use warpsched::device::{BarrierMembers, Sharing};
+use warpsched::{Arrival, Cap, Cycle, Device, Event, Gpu, Quota, Resource, SmId, TenantId, WarpId};
 
 use super::audit::Audit;
 use super::{Tables, Trial, contents};
+use crate::naive::{Scheduler, Warp};
 use crate::{Dice, Shadow};
 
-/// No drain of a device and kernels that the dice make takes anything like this many cycles.
-const DRAIN_LIMIT: u32 = 100_000;
+/// No trial that the dice make has anything like this many events.
+const EVENT_LIMIT: usize = 1_000_000;
+/// Nor does any of their latencies or quotas keep a device quiet for this many cycles.
+const QUIET_LIMIT: Cycle = 200;
 /// A kernel with more unplaced blocks than this is cancelled rather than drained.
 const DRAINED_BLOCKS: u32 = 20;
 
@@ -29,7 +34,8 @@ pub fn whole_gpu(dice: &mut Dice<'_>, trial: &mut Trial) {
             return;
         }
     }
-    pair.drain(habits.can_deadlock(&device));
+    let can_deadlock = habits.can_deadlock(&device);
+    pair.drain(habits.barriers == Barriers::WholeBlock && !can_deadlock, can_deadlock);
 }
 
 /// How the environment behaves throughout one trial. Each rate is "once in so many cycles".
@@ -37,6 +43,7 @@ struct Habits {
     host_rate: u8,
     exit_rate: u8,
     ready_rate: u8,
+    firmware_rate: u8,
     barriers: Barriers,
 }
 
@@ -53,6 +60,7 @@ impl Habits {
             host_rate: dice.pick(&[4, 2, 12]),
             exit_rate: dice.pick(&[2, 3, 8]),
             ready_rate: dice.pick(&[4, 2, 16]),
+            firmware_rate: dice.pick(&[4, 2, 16]),
             barriers: dice.pick(&[Barriers::Unused, Barriers::WholeBlock, Barriers::Wild]),
         }
     }
@@ -68,10 +76,20 @@ impl Habits {
 
     /// Gives one cycle's inputs, in the spec's order.
     fn play(&self, dice: &mut Dice<'_>, pair: &mut Pair<'_>) {
+        let (device, issued) = (pair.shadow.device().clone(), pair.issued());
+        let (has_pairs, has_tenants) = (device.sharing != Sharing::None, device.tenants > 0);
         for index in 0..pair.shadow.sms.len() {
             let sm = SmId(index as u16);
             if pair.shadow.sms[index].sm.live().next().is_none() {
                 continue;
+            }
+            for &(_, warp) in issued.iter().filter(|issue| has_tenants && issue.0 == sm) {
+                if dice.one_in(4) {
+                    pair.offer(Event::Lanes { sm, warp, lanes: dice.within(0, device.warp_size) });
+                }
+            }
+            if has_pairs && dice.one_in(8) {
+                pair.offer(dice.unlock(&pair.shadow.sms[index].sm));
             }
             while self.barriers != Barriers::Unused && dice.one_in(4) {
                 let mut arrival = dice.arrival(&pair.shadow.sms[index].sm);
@@ -86,15 +104,22 @@ impl Habits {
             if dice.one_in(self.ready_rate) {
                 pair.offer(dice.ready(sm));
             }
+            if has_pairs && dice.one_in(self.ready_rate) {
+                pair.offer(dice.needs(sm));
+            }
         }
         if dice.one_in(32) {
             // A decision in place of an input, or masks for an SM that may be idle or absent.
-            let sm = SmId(dice.within(0, pair.shadow.device().sms));
+            let sm = SmId(dice.within(0, device.sms));
             let (ready, decision) = (dice.ready(sm), Event::Finish { kernel: dice.kernel() });
             pair.offer(dice.pick(&[ready, ready, decision]));
         }
         while dice.one_in(self.host_rate) {
-            pair.offer(dice.host_event(pair.shadow.device()));
+            pair.offer(dice.host_event(&device));
+        }
+        while dice.one_in(if has_pairs || has_tenants { self.firmware_rate } else { 64 }) {
+            let sm = SmId(dice.within(0, device.sms - 1) + u16::from(dice.one_in(32)));
+            pair.offer(dice.firmware_event(&device, sm));
         }
     }
 }
@@ -118,7 +143,8 @@ impl Pair<'_> {
         if self.trial.offer((*now, &event), shadow.check(&event), &mut **model, input, snapshot) {
             shadow.input(*now, &event);
             self.audit.note(&event);
-            let is_local = matches!(event, Event::Ready { .. } | Event::Arrive(_));
+            let is_local =
+                matches!(event, Event::Ready { .. } | Event::Needs { .. } | Event::Arrive(_));
             self.compare(!is_local, |sm| event == Event::Reset || event.sm() == Some(sm));
         }
     }
@@ -160,32 +186,89 @@ impl Pair<'_> {
         }
     }
 
-    /// Ends every warp as soon as it can end, until the model has nothing left to do.
-    fn drain(&mut self, can_deadlock: bool) {
-        let kernels = self.shadow.dispatcher.ledger.kernels.iter();
-        let long = kernels.filter(|kernel| kernel.unplaced > DRAINED_BLOCKS);
-        for kernel in Vec::from_iter(long.map(|kernel| kernel.launch.kernel)) {
-            self.offer(Event::Cancel { kernel });
+    /// The warps that have issued in this cycle.
+    fn issued(&self) -> Vec<(SmId, WarpId)> {
+        let this_cycle = self.trial.log.iter().rev().take_while(|&&(cycle, _)| cycle == self.now);
+        let issue = |&(_, event): &(Cycle, Event)| match event {
+            Event::Issue { sm, warp, .. } => Some((sm, warp)),
+            _ => None,
+        };
+        this_cycle.filter_map(issue).collect()
+    }
+
+    /// Makes every warp ready and in need of the common part, and lifts what would stall the device
+    /// by request: endless grids, caps of 0 and tiny quotas.
+    fn prepare_to_drain(&mut self) {
+        let (ledger, mut inputs) = (&self.shadow.dispatcher.ledger, Vec::new());
+        for scheduler in &self.shadow.sms {
+            let (sm, all) = (scheduler.sm.id, u64::MAX);
+            inputs.push(Event::Ready { sm, warps: all, long_wait: 0 });
+            inputs.push(Event::Needs { sm, common: all, memory: all });
         }
-        for cycles in 0.. {
-            assert!(cycles < DRAIN_LIMIT, "the model never comes to rest");
+        for Scheduler { sm: tables, .. } in &self.shadow.sms {
+            let (sm, share) = (tables.id, 2 * u32::from(ledger.device.warp_size));
+            for (tenant, state) in (0..).map(TenantId).zip(&tables.tenants) {
+                if ledger.cap(tenant, sm) == 0 {
+                    inputs.push(Event::Cap(Cap { sm, tenant, blocks: 1, preempt: true }));
+                }
+                if (1..share.into()).contains(&state.share) {
+                    inputs.push(Event::Quota(Quota {
+                        sm,
+                        tenant,
+                        share,
+                        guaranteed: state.guaranteed,
+                    }));
+                }
+            }
+        }
+        let endless = ledger.kernels.iter().filter(|kernel| kernel.fresh() > DRAINED_BLOCKS);
+        inputs.extend(endless.map(|kernel| Event::Cancel { kernel: kernel.launch.kernel }));
+        inputs.into_iter().for_each(|input| self.offer(input));
+    }
+
+    /// Runs what is left. A warp exits after it issues; if `syncs`, only after it has issued, met its
+    /// block at a barrier, and issued again. So every lock and quota has to let it through.
+    fn drain(&mut self, syncs: bool, can_deadlock: bool) {
+        if !self.advance() {
+            return;
+        }
+        self.prepare_to_drain();
+        let mut synced = BTreeSet::new();
+        loop {
+            assert!(self.trial.log.len() < EVENT_LIMIT, "the model never comes to rest");
             if !self.advance() {
                 return;
             }
-            let warps = self.shadow.sms.iter().flat_map(|scheduler| scheduler.sm.live());
-            for warp in Vec::from_iter(warps.filter(|warp| warp.barrier.is_none()).copied()) {
-                self.offer(Event::Exit { sm: warp.block.sm, warp: WarpId(warp.slot as u8) });
+            let (mut arrivals, mut exits) = (Vec::new(), Vec::new());
+            for (sm, warp) in self.issued() {
+                if syncs && synced.insert((sm, warp)) {
+                    arrivals.push(Arrival { sm, warp, barrier: 0, count: 0, wait: true });
+                } else {
+                    exits.push((sm, warp));
+                }
             }
-            if self.model.next_cycle(self.now).is_none() {
+            for Scheduler { sm, .. } in &self.shadow.sms {
+                let is_saved = |w: &&Warp| sm.resident(w.block).is_some_and(|r| r.is_preempted);
+                exits.extend(
+                    sm.live().filter(is_saved).map(|warp| (sm.id, WarpId(warp.slot as u8))),
+                );
+            }
+            arrivals.into_iter().for_each(|arrival| self.offer(Event::Arrive(arrival)));
+            for (sm, warp) in exits {
+                synced.remove(&(sm, warp));
+                self.offer(Event::Exit { sm, warp });
+            }
+            let last_event = self.trial.log.last().map_or(0, |&(cycle, _)| cycle);
+            if self.model.next_cycle(self.now).is_none() || self.now - last_event > QUIET_LIMIT {
                 break;
             }
         }
-        let is_deadlocked =
-            can_deadlock && self.model.sms().iter().any(|sm| sm.tables().waiting() != 0);
-        // Work that is due after the last cycle cannot finish.
-        if is_deadlocked || self.now > Cycle::MAX - 16 {
+        let has_waiters = self.model.sms().iter().any(|sm| sm.tables().waiting() != 0);
+        // Nor can work finish that is due after the last cycle.
+        if can_deadlock && has_waiters || self.now > Cycle::MAX - QUIET_LIMIT {
             return;
         }
+        assert_eq!(self.model.next_cycle(self.now), None, "a drained device wants to run");
         assert!(self.audit.is_settled(), "admitted work never finishes");
         let tables = self.model.dispatcher().tables();
         for sm in self.model.sms().iter().map(|sm| sm.tables()) {

@@ -18,7 +18,7 @@ use crate::Dice;
 use crate::naive::Broken;
 
 /// Table sizes for any device that [`Dice`] makes. Some of those fill them exactly.
-pub type Tables = Fixed<66, { 66 * 4 }, { 66 * 4 * 3 }, 8, 64, 64>;
+pub type Tables = Fixed<66, { 66 * 4 }, { 66 * 4 * 3 }, 8, 64, 64, 4, 1>;
 
 /// A property: it plays what the dice say, and notes in the trial what happened.
 pub type Property = fn(&mut Dice<'_>, &mut Trial);

@@ -1,7 +1,7 @@
 //! Random valid devices, with every variant of the spec.
 
 use strum::VariantArray;
-use warpsched::device::{Charge, ResourceSpec, Scope};
+use warpsched::device::{Charge, FreeAt, ResourceSpec, Scope};
 use warpsched::{Device, PerResource, Resource, SmId};
 
 use super::Dice;
@@ -46,8 +46,25 @@ impl Dice<'_> {
             start_interval: self.pick(&[1, 0, 0, 1, 2, 5]),
             barrier_ids: self.mostly(1, 3, &[16]),
             barrier_members: self.variant(),
+            tenants: self.pick(&[0, 2, 1, 4]),
+            quota_scheme: self.variant(),
+            epoch_cycles: self.pick(&[8, 2, 3, 20]),
+            sharing: self.variant(),
+            private_percent: self.pick(&[10, 1, 33, 50, 100]),
+            seed: self.pick(&[0, 12345, u16::MAX]),
             ..Device::fpga()
         };
+        if let Some(resource) = device.sharing.resource() {
+            device.free_at = FreeAt::Retire;
+            let spec = &mut device.resources[resource];
+            // Make it the scarce one, as a rule, and small: the shadow has an owner for each unit.
+            if spec.scope == Scope::Device || spec.size == 0 && !self.one_in(8) {
+                *spec = ResourceSpec { ranged: true, ..ResourceSpec::default() };
+                spec.size = self.within(8, 64);
+            } else if spec.ranged && spec.granule > 4 {
+                (spec.size, spec.granule, spec.reserved) = (spec.size / spec.granule * 4, 4, 0);
+            }
+        }
         if sms > 1 && self.one_in(4) {
             device.disabled_sms.set(SmId(self.within(0, sms - 1)), true);
         }

@@ -1,13 +1,24 @@
 //! Random events. Most are legal where they are played; the rest miss narrowly.
 
-use warpsched::device::Charge;
+use warpsched::device::{Charge, Sharing};
 use warpsched::{
-    Arrival, Block, Device, Event, KernelId, Launch, PerResource, Placement, Resource, SlotId,
-    SmId, WarpId,
+    Arrival, Block, Cap, Device, Event, KernelId, Launch, PerResource, Placement, Quota, Resource,
+    SlotId, SmId, TenantId, WarpId,
 };
 
 use super::Dice;
-use crate::naive::{Ledger, Sm};
+use crate::naive::{Ledger, Sm, Warp, unit};
+
+/// The request with which a block of `warps` takes about `percent` of a resource.
+fn part_of(device: &Device, resource: Resource, warps: u32, percent: u64) -> u32 {
+    let spec = &device.resources[resource];
+    let charges = match spec.per {
+        Charge::Thread => warps.max(1) * u32::from(device.warp_size),
+        Charge::Warp => warps.max(1),
+        Charge::Block | Charge::MultiWarpBlock => 1,
+    };
+    (u64::from(spec.size / charges) * percent / 100) as u32
+}
 
 impl Dice<'_> {
     /// One of a few ids, so that they are reused and collide. They straddle the wrap.
@@ -19,23 +30,18 @@ impl Dice<'_> {
     pub fn launch(&mut self, device: &Device) -> Launch {
         let (slots, lanes) = (u32::from(device.warp_slots), u32::from(device.warp_size));
         let warps = self.mostly(1, slots.div_ceil(3), &[slots, slots, slots + 1, 0, 1 << 25]);
-        let request = PerResource::from_fn(|resource| {
-            let spec = &device.resources[resource];
-            if spec.size == 0 {
-                return self.pick(&[0, u32::MAX]);
-            }
-            let charges = match spec.per {
-                Charge::Thread => warps.max(1) * lanes,
-                Charge::Warp => warps.max(1),
-                Charge::Block | Charge::MultiWarpBlock => 1,
-            };
-            match self.within(0, 63) {
-                0..8 => 0,
-                8 => u32::MAX,
-                9 | 10 => spec.size / charges,
-                share => spec.size / charges / (share / 4),
-            }
+        let mut request = PerResource::from_fn(|resource| match self.within(0, 63) {
+            0..8 => 0,
+            8 => u32::MAX,
+            9 | 10 => part_of(device, resource, warps, 100),
+            share => part_of(device, resource, warps, 400 / share),
         });
+        if let Some(resource) = device.sharing.resource()
+            && !self.one_in(4)
+        {
+            // One to three blocks fit, and leave room for partners.
+            request[resource] = part_of(device, resource, warps, self.pick(&[55, 40, 70, 29]));
+        }
         let threads = (warps * lanes).saturating_sub(self.pick(&[0, 0, lanes - 1]));
         let blocks = self.mostly(1, 2 + 2 * u32::from(device.sms), &[0, 20, 20, u32::MAX]);
         let mut launch = Launch {
@@ -43,6 +49,9 @@ impl Dice<'_> {
             local: self.pick(&[0, 0, 0, 0, 1, 2, u32::MAX]),
             stream: self.pick(&[None, Some(1), Some(2), Some(3), Some(u32::MAX), Some(0)]),
             priority: self.pick(&[0, 0, 0, 1, -1, i32::MIN, i32::MAX]),
+            tenant: (device.tenants > 0 && !self.one_in(4) || self.one_in(64))
+                .then(|| self.tenant(device)),
+            carveout: self.pick(&[0, 0, 0, device.resources.shared.size / 2, u32::MAX]),
             ..Launch::new(self.kernel(), blocks, threads)
         };
         if self.one_in(4) {
@@ -60,6 +69,38 @@ impl Dice<'_> {
         }
     }
 
+    fn tenant(&mut self, device: &Device) -> TenantId {
+        TenantId(self.mostly(0, device.tenants.saturating_sub(1), &[0, 0, device.tenants, 255]))
+    }
+
+    /// A write by firmware that concerns `sm`.
+    pub fn firmware_event(&mut self, device: &Device, sm: SmId) -> Event {
+        let (tenant, lanes) = (self.tenant(device), u32::from(device.warp_size));
+        match self.within(0, 7) {
+            0..3 => {
+                let blocks = self.pick(&[1, 0, 2, Cap::NONE]);
+                Event::Cap(Cap { sm, tenant, blocks, preempt: !self.one_in(4) })
+            }
+            3..6 => {
+                let share = self.pick(&[lanes, 0, 1, 2 * lanes + 1, 5 * lanes, u32::MAX]);
+                Event::Quota(Quota { sm, tenant, share, guaranteed: self.one_in(2) })
+            }
+            6 => Event::Epoch,
+            _ => Event::Throttle { sm, tenths: self.mostly(0, 10, &[11, 255]) },
+        }
+    }
+
+    /// A `needs` of an SM.
+    pub fn needs(&mut self, sm: SmId) -> Event {
+        Event::Needs { sm, common: self.mask(), memory: self.mask() }
+    }
+
+    /// An `unlock`, as a rule of a block that is on the SM.
+    pub fn unlock(&mut self, sm: &Sm) -> Event {
+        let resident = self.any_of(&sm.residents).map(|resident| resident.block);
+        Event::Unlock { sm: sm.id, slot: self.near(&sm.device, resident).slot }
+    }
+
     /// A set of warp slots.
     pub fn mask(&mut self) -> u64 {
         // Two bytes, repeated to fill the word.
@@ -73,9 +114,13 @@ impl Dice<'_> {
         Event::Ready { sm, warps, long_wait: if self.one_in(3) { self.mask() } else { 0 } }
     }
 
-    /// A warp slot: as a rule, that of a live warp that is not waiting.
+    /// A warp slot: as a rule, that of a live warp that could exit.
     pub fn warp(&mut self, sm: &Sm) -> WarpId {
-        let running = sm.live().filter(|warp| warp.barrier.is_none()).map(|warp| warp.slot as u8);
+        let is_saved = |warp: &Warp| sm.resident(warp.block).is_some_and(|r| r.is_preempted);
+        let running = sm
+            .live()
+            .filter(|warp| warp.barrier.is_none() || is_saved(warp))
+            .map(|warp| warp.slot as u8);
         let likely = if self.one_in(16) { None } else { self.any_of(running) };
         WarpId(likely.unwrap_or_else(|| self.mostly(0, sm.device.warp_slots, &[63, 64, 255])))
     }
@@ -114,64 +159,88 @@ impl Dice<'_> {
         let device = &ledger.device;
         match self.within(0, 15) {
             0..3 => self.host_event(device),
-            3..10 => Event::Place(self.placement(ledger)),
+            3..10 => self.placement(ledger),
             10..13 => {
-                let unfreed = self.any_of(ledger.tenants().map(|tenant| tenant.placement.block));
-                Event::Retire(self.near(device, unfreed))
+                let unfreed = self.any_of(ledger.holders().map(|holder| holder.placement.block));
+                let block = self.near(device, unfreed);
+                if device.tenants > 0 && self.one_in(2) {
+                    Event::Preempt(block)
+                } else {
+                    Event::Retire(block)
+                }
             }
             13 | 14 => {
                 let done = self.any_of(ledger.kernels.iter().filter(|k| ledger.is_done(k)));
                 Event::Finish { kernel: done.map_or_else(|| self.kernel(), |k| k.launch.kernel) }
             }
-            _ => self.ready(SmId(0)),
+            _ => {
+                let sm = self.block(device).sm;
+                self.firmware_event(device, sm)
+            }
         }
     }
 
-    fn placement(&mut self, ledger: &Ledger) -> Placement {
+    fn placement(&mut self, ledger: &Ledger) -> Event {
         let device = &ledger.device;
         let block = self.block(device);
         let Some(kernel) = self.any_of(&ledger.kernels) else {
-            return Placement { block, warps: 1, ..Placement::default() };
+            return Event::Place(Placement { block, warps: 1, ..Placement::default() });
         };
         let mut placement = if ledger.room(kernel, block.sm) > 0 {
             ledger.allot(kernel, block.sm)
+        } else if ledger.partner_room(kernel, block.sm) > 0 {
+            ledger.allot_partner(kernel, block.sm)
         } else {
-            // Right in all that does not depend on what the SM holds.
-            let carveout = kernel.shape.carveout as u32 * device.resources.shared.granule;
-            let block = Block { kernel: kernel.launch.kernel, index: kernel.placed, ..block };
-            Placement { block, warps: kernel.shape.warps as u8, carveout, ..Placement::default() }
+            let outline = ledger.outline(kernel, block.sm);
+            Placement { block: Block { slot: block.slot, ..outline.block }, ..outline }
         };
-        match self.within(0, 15) {
+        let mut resumes = !kernel.saved.is_empty();
+        match self.within(0, 19) {
             0..7 => {}
             7..12 => {
                 let used = |&r: &Resource| device.resources[r].ranged && kernel.shape.need(r) > 0;
                 if let Some(resource) = self.any_of(Resource::ALL.into_iter().filter(used)) {
-                    let spec = &device.resources[resource];
-                    let base = self.mostly(0, spec.size / spec.granule, &[u32::MAX / spec.granule]);
-                    placement.base[resource] = (base * spec.granule) ^ u32::from(self.one_in(8));
+                    let (size, unit) = (device.resources[resource].size, unit(device, resource));
+                    let base = self.mostly(0, size / unit, &[u32::MAX / unit]);
+                    placement.base[resource] = (base * unit) ^ u32::from(self.one_in(8));
                 }
             }
             12 => placement.block.slot = block.slot,
             13 => placement.block.kernel = block.kernel,
+            15 => placement.partner = Some(block.slot),
+            16 => placement.tenant = Some(self.tenant(device)),
+            17 => resumes = !resumes,
+            18 if resumes => placement.block.index = block.index,
             14 => placement.warps = self.mostly(0, device.warp_slots, &[255]),
+            _ if device.resources.shared.size == 0 => {}
             _ => {
-                let shared = &device.resources.shared;
-                let granules = self.within(0, (shared.size / shared.granule).saturating_add(1));
-                placement.carveout = granules.saturating_mul(shared.granule);
+                let (size, unit) = (device.resources.shared.size, unit(device, Resource::Shared));
+                placement.carveout =
+                    self.within(0, (size / unit).saturating_add(1)).saturating_mul(unit);
             }
         }
-        placement
+        if resumes { Event::Resume(placement) } else { Event::Place(placement) }
     }
 
     /// What any warp scheduler might commit, right or wrong.
     pub fn sm_event(&mut self, tables: &Sm) -> Event {
         let (device, residents) = (&tables.device, &tables.residents);
         let sm = if self.one_in(32) { self.block(device).sm } else { tables.id };
-        match self.within(0, 31) {
+        match self.within(0, 39) {
             0..3 => {
                 let warps = self.mostly(1, device.warp_slots.div_ceil(2), &[0, 64, 255]);
                 let block = Block { sm, ..self.block(device) };
-                Event::Place(Placement { block, warps, ..Placement::default() })
+                let tenant = (device.tenants > 0 || self.one_in(16)).then(|| self.tenant(device));
+                let mut placement = Placement { block, warps, tenant, ..Placement::default() };
+                if self.one_in(if device.sharing == Sharing::None { 16 } else { 2 }) {
+                    let resident = self.any_of(residents);
+                    let partner = self.near(device, resident.map(|resident| resident.block));
+                    (placement.block.kernel, placement.partner) =
+                        (partner.kernel, Some(partner.slot));
+                    // Blocks of one kernel have the same number of warps.
+                    placement.warps = resident.map_or(warps, |resident| resident.warps as u8);
+                }
+                if self.one_in(8) { Event::Resume(placement) } else { Event::Place(placement) }
             }
             3..9 => {
                 let likely = self.any_of(residents.iter().filter(|r| r.started < r.warps));
@@ -190,11 +259,23 @@ impl Dice<'_> {
                 Event::Release { sm, warps: tables.due_release().unwrap_or(0) ^ slip }
             }
             29 | 30 => {
-                let ended = self.any_of(residents.iter().filter(|r| r.exited == r.warps));
+                let ended = self.any_of(residents.iter().filter(|r| r.exited.len() == r.warps));
                 let block = ended.or(residents.first()).map(|resident| resident.block);
                 Event::Retire(self.near(device, block))
             }
-            _ => self.host_event(device),
+            31 => self.host_event(device),
+            32..36 => self.firmware_event(device, sm),
+            36 => self.needs(sm),
+            37 => self.unlock(tables),
+            38 => Event::Lanes {
+                sm,
+                warp: self.warp(tables),
+                lanes: self.within(0, device.warp_size),
+            },
+            _ => {
+                let resident = self.any_of(residents).map(|resident| resident.block);
+                Event::Preempt(self.near(device, resident))
+            }
         }
     }
 }

@@ -11,7 +11,7 @@ pub struct Dispatcher {
     /// Its tables.
     pub ledger: Ledger,
     /// Blocks on their way to an SM, with the cycle of their choice.
-    chosen: Vec<(Cycle, Placement)>,
+    chosen: Vec<(Cycle, Event)>,
     /// Blocks on their way back, with the cycle of their `retire`.
     retired: Vec<(Cycle, Block)>,
     last_cancel: Option<Cycle>,
@@ -30,7 +30,9 @@ impl Dispatcher {
     pub fn input(&mut self, cycle: Cycle, event: &Event) {
         match event {
             Event::Cancel { .. } => self.last_cancel = Some(cycle),
-            Event::Place(placement) => self.next_sm = usize::from(placement.block.sm.0) + 1,
+            Event::Place(placement) | Event::Resume(placement) => {
+                self.next_sm = usize::from(placement.block.sm.0) + 1;
+            }
             Event::Reset => *self = Self::new(&self.ledger.device),
             _ => {}
         }
@@ -42,7 +44,7 @@ impl Dispatcher {
         self.retired.push((cycle, block));
     }
 
-    /// The `finish` and `place` events of `cycle`.
+    /// The `finish`, `place` and `resume` events of `cycle`.
     pub fn step(&mut self, cycle: Cycle) -> Vec<Event> {
         let Device { free_latency, dispatch_latency, dispatch_blocks, dispatch_interval, .. } =
             self.ledger.device;
@@ -58,10 +60,10 @@ impl Dispatcher {
 
         self.debt = self.debt.saturating_sub(dispatch_blocks.into());
         while self.debt < dispatch_blocks.into()
-            && let Some(placement) = self.choose(cycle)
+            && let Some(event) = self.choose(cycle)
         {
-            self.input(cycle, &Event::Place(placement));
-            self.chosen.push((cycle, placement));
+            self.input(cycle, &event);
+            self.chosen.push((cycle, event));
             self.debt += u32::from(dispatch_interval);
         }
 
@@ -70,7 +72,7 @@ impl Dispatcher {
             self.ledger.apply(cycle, finish);
         }
         let placed = self.chosen.extract_if(.., |&mut (then, _)| is_ago(then, dispatch_latency));
-        finish.into_iter().chain(placed.map(|(_, placement)| Event::Place(placement))).collect()
+        finish.into_iter().chain(placed.map(|(_, event)| event)).collect()
     }
 
     /// The queued kernels that are not passed over, the head first.
@@ -79,37 +81,47 @@ impl Dispatcher {
         let is_queued = |kernel: &&Kernel| {
             kernel.blockers.is_empty()
                 && cycle - kernel.unblocked > ledger.device.launch_latency.into()
-                && kernel.unplaced > 0
+                && kernel.has_unplaced()
         };
         let queued = ledger.kernels.iter().filter(is_queued);
-        let mut queue: Vec<_> = queued.filter(|kernel| ledger.may_run(kernel)).collect();
+        let is_capped =
+            |kernel| (0..ledger.device.sms).all(|sm| ledger.headroom(kernel, SmId(sm)) == 0);
+        let mut queue: Vec<_> = queued.filter(|k| ledger.may_run(k) && !is_capped(k)).collect();
         // The sort is stable, so launch order breaks ties.
         queue.sort_by_key(|kernel| (kernel.launch.priority, kernel.unblocked));
         queue
     }
 
-    /// The placement that the device's rules make in `cycle`, the rate aside.
-    pub fn choose(&self, cycle: Cycle) -> Option<Placement> {
+    /// The `place` or `resume` that the device's rules make in `cycle`, the rate aside.
+    pub fn choose(&self, cycle: Cycle) -> Option<Event> {
         let (mut queue, next) = (self.queue(cycle), self.ledger.next_kernel_slot);
         match self.ledger.device.overtaking {
             Overtaking::None => queue.truncate(1),
             Overtaking::InOrder => {}
             Overtaking::Rotate => queue.sort_by_key(|kernel| (kernel.slot < next, kernel.slot)),
         }
-        queue.into_iter().find_map(|kernel| self.choose_for(kernel))
+        queue.into_iter().find_map(|kernel| Some(kernel.event_for(self.choose_for(kernel)?)))
     }
 
     /// The placement that `kernel` would get if it were its turn.
     pub fn choose_for(&self, kernel: &Kernel) -> Option<Placement> {
+        let ledger = &self.ledger;
+        let pick = |room: fn(&Ledger, &Kernel, SmId) -> u64| {
+            self.choose_sm(kernel, |sm| room(ledger, kernel, SmId(sm as u16)))
+        };
+        let whole = pick(Ledger::room).map(|sm| ledger.allot(kernel, sm));
+        whole.or_else(|| pick(Ledger::partner_room).map(|sm| ledger.allot_partner(kernel, sm)))
+    }
+
+    fn choose_sm(&self, kernel: &Kernel, room: impl Fn(usize) -> u64) -> Option<SmId> {
         let device = &self.ledger.device;
-        let room = |sm: usize| self.ledger.room(kernel, SmId(sm as u16));
         let sms = usize::from(device.sms);
         let first_from = |first| rotation(first, sms).find(|&sm| room(sm) > 0);
         let sm = match device.placement {
             SmChoice::Lowest | SmChoice::Any => first_from(0),
             SmChoice::RoundRobin => first_from(self.next_sm),
             SmChoice::ById => {
-                first_from(kernel.launch.kernel.0.wrapping_add(kernel.placed) as usize)
+                first_from(kernel.launch.kernel.0.wrapping_add(kernel.next_block()) as usize)
             }
             SmChoice::MostRoom => {
                 let goes_late = |sm| device.sm_order == SmOrder::EvenOdd && sm % 2 == 1;
@@ -117,6 +129,6 @@ impl Dispatcher {
                 best.filter(|&sm| room(sm) > 0)
             }
         };
-        sm.map(|sm| self.ledger.allot(kernel, SmId(sm as u16)))
+        sm.map(|sm| SmId(sm as u16))
     }
 }

@@ -9,13 +9,13 @@ mod shape;
 mod sm;
 
 pub use dispatcher::Dispatcher;
-pub use floor::{Floor, Tenant};
+pub use floor::{Floor, Holder};
 pub use ledger::{Kernel, Ledger};
 pub use scheduler::Scheduler;
-pub use shape::Shape;
-pub use sm::{Barrier, Resident, Sm, Warp};
+pub use shape::{Shape, unit};
+pub use sm::{Barrier, Resident, Sm, Standing, Tenant, Warp};
 
-use warpsched::{Cycle, Device, Event, Rule, SmId};
+use warpsched::{Cycle, Device, Event, Rule, SmId, TenantId};
 
 /// Every rule that an event would break. The model may name any one of them.
 pub type Broken = Vec<Rule>;
@@ -33,6 +33,11 @@ fn rotation(first: usize, count: usize) -> impl Iterator<Item = usize> {
 /// Whether `sm` is there and enabled.
 fn has_sm(device: &Device, sm: SmId) -> bool {
     sm.0 < device.sms && !device.disabled_sms.contains(sm)
+}
+
+/// Whether a tenant is named that the device does not have.
+fn lacks_tenant(device: &Device, tenant: Option<TenantId>) -> bool {
+    tenant.is_some_and(|tenant| tenant.0 >= device.tenants)
 }
 
 /// The mask with these bits set.
@@ -64,15 +69,18 @@ impl Shadow {
     /// The decisions of `cycle`.
     pub fn step(&mut self, cycle: Cycle) -> Vec<Event> {
         let mut events = self.dispatcher.step(cycle);
-        for sm in &mut self.sms {
-            events.extend(sm.step(cycle));
+        for (id, sm) in (0..).map(SmId).zip(&mut self.sms) {
+            let arrivals = events.iter().filter(|event| match event {
+                Event::Place(placement) | Event::Resume(placement) => placement.block.sm == id,
+                _ => false,
+            });
+            let decisions = sm.step(cycle, arrivals);
+            events.extend(decisions);
         }
         for event in &events {
             match *event {
-                Event::Place(placement) => {
-                    self.sms[usize::from(placement.block.sm.0)].apply(cycle, event);
-                }
                 Event::Retire(block) => self.dispatcher.retire(cycle, block),
+                Event::Preempt(_) => self.dispatcher.input(cycle, event),
                 _ => {}
             }
         }
@@ -81,37 +89,46 @@ impl Shadow {
 
     /// The rules that an input would break.
     pub fn check(&self, event: &Event) -> Broken {
-        match (event, sm_of_input(event)) {
-            (Event::Launch(_) | Event::Cancel { .. } | Event::Reset, _) => {
-                self.dispatcher.ledger.check(event)
-            }
-            (_, Some(sm)) if sm.0 >= self.device().sms => vec![Rule::UnknownSm],
-            (_, Some(sm)) => self.sms[usize::from(sm.0)].sm.check(event),
-            (_, None) => vec![Rule::NotAnInput],
+        match addressee(event) {
+            None => vec![Rule::NotAnInput],
+            Some(Addressee::Device) => self.dispatcher.ledger.check(event),
+            Some(_) if matches!(event, Event::Cap(_)) => self.dispatcher.ledger.check(event),
+            Some(Addressee::Sm(sm)) if sm.0 >= self.device().sms => vec![Rule::UnknownSm],
+            Some(Addressee::Sm(sm)) => self.sms[usize::from(sm.0)].sm.check(event),
         }
     }
 
     /// Applies an input that breaks no rule.
     pub fn input(&mut self, cycle: Cycle, event: &Event) {
-        match (*event, sm_of_input(event)) {
-            (Event::Reset, _) => *self = Self::new(self.device()),
-            (_, None) => self.dispatcher.input(cycle, event),
-            (_, Some(id)) => {
-                let scheduler = &mut self.sms[usize::from(id.0)];
-                if let Event::Exit { warp, .. } = *event {
-                    let block = scheduler.sm.block_of(warp.0.into()).expect("a live warp").block;
-                    self.dispatcher.ledger.warp_exited(block);
-                }
-                scheduler.apply(cycle, event);
-            }
+        self.dispatcher.input(cycle, event);
+        let Some(Addressee::Sm(id)) = addressee(event) else {
+            return self.sms.iter_mut().for_each(|sm| sm.apply(cycle, event));
+        };
+        let scheduler = &mut self.sms[usize::from(id.0)];
+        if let Event::Exit { warp, .. } = *event {
+            let block = scheduler.sm.block_of(warp.0.into()).expect("a live warp").block;
+            self.dispatcher.ledger.warp_exited(block);
         }
+        scheduler.apply(cycle, event);
     }
 }
 
-fn sm_of_input(event: &Event) -> Option<SmId> {
-    match *event {
-        Event::Ready { sm, .. } | Event::Exit { sm, .. } => Some(sm),
-        Event::Arrive(arrival) => Some(arrival.sm),
-        _ => None,
-    }
+enum Addressee {
+    Device,
+    Sm(SmId),
+}
+
+/// Whom an event is an input of, unless it is a decision.
+fn addressee(event: &Event) -> Option<Addressee> {
+    use Event::*;
+    Some(Addressee::Sm(match *event {
+        Launch(_) | Cancel { .. } | Reset | Epoch => return Some(Addressee::Device),
+        Ready { sm, .. } | Exit { sm, .. } | Needs { sm, .. } | Lanes { sm, .. } => sm,
+        Unlock { sm, .. } | Throttle { sm, .. } => sm,
+        Arrive(arrival) => arrival.sm,
+        Cap(cap) => cap.sm,
+        Quota(quota) => quota.sm,
+        Place(_) | Resume(_) | Start { .. } | Issue { .. } | Release { .. } => return None,
+        Retire(_) | Preempt(_) | Finish { .. } => return None,
+    }))
 }

@@ -1,9 +1,11 @@
 //! The spec's "Warp scheduler": its choices, and when they happen.
 
+use std::collections::BTreeMap;
+
 use warpsched::device::{SlotChoice, WarpChoice};
 use warpsched::{Block, Cycle, Device, Event, SmId, WarpId};
 
-use super::{Sm, rotation};
+use super::{Sm, Standing, Warp, rotation};
 
 /// What one issue port remembers.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +24,8 @@ pub struct Scheduler {
     /// Its tables.
     pub sm: Sm,
     ports: Vec<Port>,
+    /// Where the block of each live warp stood at the start of the cycle.
+    standings: BTreeMap<usize, Standing>,
     last_start: Option<Cycle>,
     next_port: usize,
 }
@@ -30,20 +34,33 @@ impl Scheduler {
     /// The warp scheduler at cycle 0.
     pub fn new(device: &Device, id: SmId) -> Self {
         let ports = vec![Port::default(); device.schedulers.into()];
-        Self { sm: Sm::new(device, id), ports, last_start: None, next_port: 0 }
+        Self {
+            sm: Sm::new(device, id),
+            ports,
+            standings: BTreeMap::new(),
+            last_start: None,
+            next_port: 0,
+        }
     }
 
-    /// The decisions of `cycle`.
-    pub fn step(&mut self, cycle: Cycle) -> Vec<Event> {
+    /// The decisions of `cycle`, in which the dispatcher sends these `arrivals`.
+    pub fn step<'a>(
+        &mut self,
+        cycle: Cycle,
+        arrivals: impl Iterator<Item = &'a Event>,
+    ) -> Vec<Event> {
+        let preempt = self.sm.due_preempt().map(Event::Preempt);
+        self.begin(cycle);
         let (sm, interval) = (self.sm.id, Cycle::from(self.sm.device.start_interval));
         let picks = (0..self.ports.len()).filter_map(|port| self.choose(port));
         let mut events: Vec<_> =
             picks.map(|warp| Event::Issue { sm, warp, stalled: false }).collect();
         let release = self.sm.due_release().map(|warps| Event::Release { sm, warps });
         let retire = self.due_retire().map(Event::Retire);
-        events.iter().for_each(|issue| self.apply(cycle, issue));
-
         let block = self.due_start();
+
+        arrivals.for_each(|arrival| self.apply(cycle, arrival));
+        events.iter().for_each(|issue| self.apply(cycle, issue));
         while let Some(block) = block
             && self.due_start() == Some(block)
             && self.last_start.is_none_or(|then| cycle - then >= interval)
@@ -53,7 +70,7 @@ impl Scheduler {
             self.apply(cycle, &Event::Start { block, warp });
         }
 
-        for event in release.into_iter().chain(retire) {
+        for event in release.into_iter().chain(retire).chain(preempt) {
             self.apply(cycle, &event);
             if !matches!(event, Event::Release { warps: 0, .. }) {
                 events.push(event);
@@ -62,12 +79,21 @@ impl Scheduler {
         events
     }
 
+    /// Starts a cycle.
+    pub fn begin(&mut self, cycle: Cycle) {
+        let standing =
+            |warp: &Warp| self.sm.standing(self.sm.resident(warp.block).expect("a block"));
+        self.standings = self.sm.live().map(|warp| (warp.slot, standing(warp))).collect();
+        self.sm.begin(cycle);
+    }
+
     /// The warp that an issue port picks.
     pub fn choose(&self, port: usize) -> Option<WarpId> {
         let (device, memory) = (&self.sm.device, &self.ports[port]);
         let limit = if device.warp_limit == 0 { usize::MAX } else { device.warp_limit.into() };
         let own = self.sm.live().filter(|warp| warp.slot % self.ports.len() == port);
-        let seen = own.filter(|warp| warp.barrier.is_none()).take(limit);
+        let seen =
+            own.filter(|w| w.barrier.is_none() && self.sm.held_back >> w.slot & 1 == 0).take(limit);
         let by_age: Vec<_> = seen.filter(|w| self.sm.is_eligible(w)).map(|w| w.slot).collect();
 
         let greedy = memory.last_warp.filter(|slot| by_age.contains(slot));
@@ -81,6 +107,7 @@ impl Scheduler {
             WarpChoice::Gto => greedy.or(by_age.first().copied()),
             WarpChoice::Gty => greedy.or(by_age.last().copied()),
             WarpChoice::Oldest => by_age.first().copied(),
+            WarpChoice::OwnerFirst => slots.min_by_key(|slot| self.standings[slot]),
             WarpChoice::Lowest | WarpChoice::Any => slots.min(),
             WarpChoice::TwoLevel => slots.min_by_key(|slot| (!in_full_set(slot), turn(slot))),
         };
@@ -106,13 +133,14 @@ impl Scheduler {
 
     /// The block that retires next.
     pub fn due_retire(&self) -> Option<Block> {
-        let ended = self.sm.residents.iter().filter(|resident| resident.exited == resident.warps);
+        let ended =
+            self.sm.residents.iter().filter(|resident| resident.exited.len() == resident.warps);
         ended.map(|resident| resident.block).min_by_key(|block| block.slot)
     }
 
     /// Applies an event that breaks no rule, and moves the pointers.
     pub fn apply(&mut self, cycle: Cycle, event: &Event) {
-        self.sm.apply(event);
+        self.sm.apply(cycle, event);
         let (device, ports) = (&self.sm.device, self.ports.len());
         let locate = |warp: WarpId| (usize::from(warp.0), usize::from(warp.0) % ports);
         match *event {

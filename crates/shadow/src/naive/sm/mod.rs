@@ -1,9 +1,14 @@
-//! One SM's tables, and the rules that guard them.
+//! One SM's tables.
+
+mod holding;
+mod rules;
+
+pub use holding::{Standing, Tenant};
 
 use warpsched::device::{BarrierMembers, FreeAt};
-use warpsched::{Arrival, Block, Device, Event, Rule, SmId};
+use warpsched::{Arrival, Block, Cycle, Device, Event, Placement, SlotId, SmId, TenantId};
 
-use super::{Broken, broken, mask};
+use super::mask;
 
 /// One named barrier of a block.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,19 +32,29 @@ pub struct Resident {
     pub warps: usize,
     /// Those that have started.
     pub started: usize,
-    /// Those that have exited.
-    pub exited: usize,
+    /// The ranks of those that have exited.
+    pub exited: Vec<usize>,
     /// Its barriers.
     pub barriers: Vec<Barrier>,
+    /// Its kernel's tenant.
+    pub tenant: Option<TenantId>,
+    /// Its partner, while both are on the SM.
+    pub partner: Option<Block>,
+    /// Whether it has ever had one.
+    pub was_paired: bool,
+    /// Whether it holds the shared-memory lock.
+    pub has_lock: bool,
+    /// Whether it is being saved.
+    pub is_preempted: bool,
 }
 
 impl Resident {
     fn has_enough(&self, barrier: &Barrier, members: BarrierMembers) -> bool {
         let expected = match members {
             _ if barrier.count > 0 => barrier.count.into(),
-            BarrierMembers::Live => self.warps - self.exited,
+            BarrierMembers::Live => self.warps - self.exited.len(),
             BarrierMembers::Declared => self.warps,
-            BarrierMembers::Resident => self.started - self.exited,
+            BarrierMembers::Resident => self.started - self.exited.len(),
         };
         barrier.arrived > 0 && barrier.arrived >= expected
     }
@@ -47,6 +62,7 @@ impl Resident {
     /// Whether a barrier opens with the next release.
     pub fn is_complete(&self, id: usize, members: BarrierMembers) -> bool {
         match members {
+            _ if self.is_preempted => false,
             BarrierMembers::Resident => self.barriers[id].was_complete,
             _ => self.has_enough(&self.barriers[id], members),
         }
@@ -60,6 +76,8 @@ pub struct Warp {
     pub slot: usize,
     /// Its block.
     pub block: Block,
+    /// How many of its block's warps started before it.
+    pub rank: usize,
     /// Whether it has yet to exit.
     pub is_live: bool,
     /// The barrier that it waits at.
@@ -81,13 +99,33 @@ pub struct Sm {
     pub ready: u64,
     /// The last `long_wait` mask.
     pub long_wait: u64,
+    /// The warps that are held back in this cycle.
+    pub held_back: u64,
+    /// The tenants, by id.
+    pub tenants: Vec<Tenant>,
+    common: u64,
+    memory: u64,
+    tenths: u8,
+    last_epoch: Option<Cycle>,
 }
 
 impl Sm {
     /// The tables at cycle 0.
     pub fn new(device: &Device, id: SmId) -> Self {
-        let (residents, warps) = (Vec::new(), Vec::new());
-        Self { device: device.clone(), id, residents, warps, ready: 0, long_wait: 0 }
+        Self {
+            device: device.clone(),
+            id,
+            residents: Vec::new(),
+            warps: Vec::new(),
+            ready: 0,
+            long_wait: 0,
+            held_back: 0,
+            tenants: vec![Tenant::default(); device.tenants.into()],
+            common: 0,
+            memory: 0,
+            tenths: 10,
+            last_epoch: None,
+        }
     }
 
     /// The live warps, the oldest first.
@@ -102,7 +140,7 @@ impl Sm {
 
     /// Whether a live warp may issue.
     pub fn is_eligible(&self, warp: &Warp) -> bool {
-        warp.barrier.is_none() && self.ready >> warp.slot & 1 == 1
+        warp.barrier.is_none() && (self.ready & !self.held_back) >> warp.slot & 1 == 1
     }
 
     /// Whether a `start` may take a warp slot.
@@ -115,7 +153,12 @@ impl Sm {
         self.resident(self.warp(slot)?.block)
     }
 
-    fn resident(&self, block: Block) -> Option<&Resident> {
+    fn in_slot(&self, slot: SlotId) -> Option<&Resident> {
+        self.residents.iter().find(|resident| resident.block.slot == slot)
+    }
+
+    /// A block that is on the SM.
+    pub fn resident(&self, block: Block) -> Option<&Resident> {
         self.residents.iter().find(|resident| resident.block == block)
     }
 
@@ -133,101 +176,54 @@ impl Sm {
         self.residents.iter().any(has_complete).then(|| mask(freed.map(|warp| warp.slot)))
     }
 
-    /// The rules that an event would break.
-    pub fn check(&self, event: &Event) -> Broken {
-        let (sm, mut rules) = match *event {
-            Event::Launch(_) | Event::Cancel { .. } | Event::Finish { .. } | Event::Reset => {
-                return Broken::new();
-            }
-            Event::Ready { sm, .. } => (sm, Broken::new()),
-            Event::Place(placement) => {
-                let (block, warps) = (placement.block, placement.warps);
-                let is_taken = self.residents.iter().any(|other| other.block.slot == block.slot);
-                let rules = broken([
-                    (Rule::BlockSlot, is_taken || block.slot.0 >= self.device.block_slots),
-                    (Rule::WarpCount, warps == 0),
-                ]);
-                (block.sm, rules)
-            }
-            Event::Start { block, warp } => {
-                let resident = self.resident(block);
-                let rules = broken([
-                    (Rule::UnknownBlock, resident.is_none()),
-                    (Rule::WarpCount, resident.is_some_and(|r| r.started == r.warps)),
-                    (Rule::WarpSlot, !self.is_free(warp.0.into())),
-                ]);
-                (block.sm, rules)
-            }
-            Event::Issue { sm, warp, .. } => {
-                let mut rules = self.check_warp(warp.0.into());
-                let is_ready = self.ready.checked_shr(warp.0.into()).unwrap_or(0) & 1 == 1;
-                rules.extend(broken([(Rule::NotReady, !is_ready)]));
-                (sm, rules)
-            }
-            Event::Arrive(arrival) => (arrival.sm, self.check_arrival(arrival)),
-            Event::Exit { sm, warp } => (sm, self.check_warp(warp.0.into())),
-            Event::Release { sm, warps } => {
-                (sm, broken([(Rule::BarrierRelease, warps != self.due_release().unwrap_or(0))]))
-            }
-            Event::Retire(block) => match self.resident(block) {
-                Some(r) => (block.sm, broken([(Rule::EarlyRetire, r.exited < r.warps)])),
-                None => (block.sm, vec![Rule::UnknownBlock]),
-            },
-        };
-        rules.extend(broken([(Rule::UnknownSm, sm != self.id)]));
-        rules
-    }
-
-    fn check_warp(&self, slot: usize) -> Broken {
-        match self.warp(slot) {
-            Some(warp) => broken([(Rule::BarrierWait, warp.barrier.is_some())]),
-            None => vec![Rule::UnknownWarp],
-        }
-    }
-
-    fn check_arrival(&self, Arrival { warp, barrier, count, wait, .. }: Arrival) -> Broken {
-        let resident = self.block_of(warp.0.into());
-        let state = resident.and_then(|resident| resident.barriers.get(usize::from(barrier)));
-        let mut rules = self.check_warp(warp.0.into());
-        rules.extend(broken([
-            (Rule::BarrierId, barrier >= self.device.barrier_ids),
-            (Rule::BarrierCount, resident.is_some_and(|r| usize::from(count) > r.warps)),
-            (Rule::BarrierCount, state.is_some_and(|b| b.arrived > 0 && b.count != count)),
-            (Rule::BarrierCount, count == 0 && !wait),
-        ]));
-        rules
-    }
-
     /// Applies an event that breaks no rule.
-    pub fn apply(&mut self, event: &Event) {
+    pub fn apply(&mut self, cycle: Cycle, event: &Event) {
         match *event {
             Event::Reset => *self = Self::new(&self.device, self.id),
             Event::Ready { warps, long_wait, .. } => {
                 (self.ready, self.long_wait) = (warps, long_wait)
             }
-            Event::Place(placement) => self.residents.push(Resident {
-                block: placement.block,
-                warps: placement.warps.into(),
-                started: 0,
-                exited: 0,
-                barriers: vec![Barrier::default(); self.device.barrier_ids.into()],
-            }),
+            Event::Needs { common, memory, .. } => (self.common, self.memory) = (common, memory),
+            Event::Throttle { tenths, .. } => self.tenths = tenths,
+            Event::Epoch => self.last_epoch = Some(cycle),
+            Event::Cap(cap) => {
+                self.tenants[usize::from(cap.tenant.0)].preempt_above =
+                    cap.preempt.then_some(cap.blocks);
+            }
+            Event::Quota(quota) => {
+                let tenant = &mut self.tenants[usize::from(quota.tenant.0)];
+                (tenant.share, tenant.guaranteed) = (quota.share.into(), quota.guaranteed);
+            }
+            Event::Place(placement) | Event::Resume(placement) => self.place(placement),
             Event::Start { block, warp } => {
+                let (slot, rank) = (warp.0.into(), self.resident_mut(block).started);
                 self.resident_mut(block).started += 1;
-                self.warps.push(Warp { slot: warp.0.into(), block, is_live: true, barrier: None });
+                self.warps.push(Warp { slot, block, rank, is_live: true, barrier: None });
+            }
+            Event::Issue { warp, stalled: false, .. } => self.count_issue(warp.0.into()),
+            Event::Lanes { warp, lanes, .. } => {
+                self.charge(warp.0.into(), i64::from(lanes) - i64::from(self.device.warp_size));
+            }
+            Event::Unlock { slot, .. } => {
+                let block = self.in_slot(slot).expect("a known block").block;
+                self.resident_mut(block).has_lock = false;
             }
             Event::Arrive(arrival) => self.arrive(arrival),
             Event::Exit { warp, .. } => {
                 let warp = self.warp_mut(warp.0.into());
-                warp.is_live = false;
-                let block = warp.block;
-                self.resident_mut(block).exited += 1;
+                (warp.is_live, warp.barrier) = (false, None);
+                let Warp { block, rank, .. } = *warp;
+                self.resident_mut(block).exited.push(rank);
                 if self.device.free_at == FreeAt::Exit {
                     self.warps.retain(|warp| warp.is_live);
                 }
             }
             Event::Release { warps, .. } => self.release(warps),
+            Event::Preempt(block) => self.resident_mut(block).is_preempted = true,
             Event::Retire(block) => {
+                if let Some(partner) = self.resident_mut(block).partner {
+                    self.resident_mut(partner).partner = None;
+                }
                 self.residents.retain(|resident| resident.block != block);
                 self.warps.retain(|warp| warp.block != block);
             }
@@ -236,6 +232,27 @@ impl Sm {
             | Event::Cancel { .. }
             | Event::Finish { .. } => {}
         }
+    }
+
+    fn place(&mut self, placement: Placement) {
+        let partner =
+            placement.partner.and_then(|slot| self.in_slot(slot)).map(|other| other.block);
+        if let Some(partner) = partner {
+            let partner = self.resident_mut(partner);
+            (partner.partner, partner.was_paired) = (Some(placement.block), true);
+        }
+        self.residents.push(Resident {
+            block: placement.block,
+            warps: placement.warps.into(),
+            started: 0,
+            exited: Vec::new(),
+            barriers: vec![Barrier::default(); self.device.barrier_ids.into()],
+            tenant: placement.tenant,
+            partner,
+            was_paired: partner.is_some(),
+            has_lock: false,
+            is_preempted: false,
+        });
     }
 
     fn warp_mut(&mut self, slot: usize) -> &mut Warp {
