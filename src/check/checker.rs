@@ -18,11 +18,11 @@ use crate::{Capacity, ConfigError, Cycle, Device, KernelId, Rule, SmId};
 pub struct Checker<C: Capacity, const BURST: usize = 8192> {
     level: Level,
     /// The kinds of record that the settings say to leave out.
-    ignored: u16,
+    ignored: u32,
     now: Cycle,
     records: Vec<Record, BURST>,
     /// The kinds among `records`, and whether any of them has a `seq`.
-    kinds: u16,
+    kinds: u32,
     numbered: bool,
     /// The last cycle checked had a reset, after which a design may count cycles from 0 again.
     was_reset: bool,

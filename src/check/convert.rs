@@ -2,7 +2,8 @@
 
 use super::{Kind, Record};
 use crate::{
-    Arrival, Block, Cycle, Device, Event, KernelId, Launch, PerResource, Resource, SmId, WarpId,
+    Arrival, Block, Cap, Cycle, Device, Event, KernelId, Launch, PerResource, Quota, Resource,
+    SlotId, SmId, TenantId, WarpId,
 };
 
 impl Record {
@@ -16,6 +17,14 @@ impl Record {
             block: Some(block.index),
             slot: Some(block.slot.0),
             ..new(kind)
+        };
+        let of_placement = |kind, placement: crate::Placement| Self {
+            warps: Some(placement.warps.into()),
+            base: PerResource::from_fn(|resource| Some(placement.base[resource])),
+            carveout: Some(placement.carveout),
+            tenant: placement.tenant.map(|tenant| tenant.0),
+            partner: placement.partner.map(|slot| slot.0),
+            ..of_block(kind, placement.block)
         };
         match *event {
             Event::Launch(launch) => Self {
@@ -31,6 +40,8 @@ impl Record {
                 stream: launch.stream,
                 priority: nonzero(launch.priority),
                 after: launch.after,
+                tenant: launch.tenant.map(|tenant| tenant.0),
+                carveout: nonzero(launch.carveout),
                 ..new(Kind::Launch)
             },
             Event::Cancel { kernel } => Self { kernel: Some(kernel.0), ..new(Kind::Cancel) },
@@ -46,12 +57,8 @@ impl Record {
                 ..of_warp(Kind::Arrive, arrival.warp)
             },
             Event::Exit { warp, .. } => of_warp(Kind::Exit, warp),
-            Event::Place(placement) => Self {
-                warps: Some(placement.warps.into()),
-                base: PerResource::from_fn(|resource| Some(placement.base[resource])),
-                carveout: Some(placement.carveout),
-                ..of_block(Kind::Place, placement.block)
-            },
+            Event::Place(placement) => of_placement(Kind::Place, placement),
+            Event::Resume(placement) => of_placement(Kind::Resume, placement),
             Event::Start { block, warp } => {
                 Self { warp: Some(warp.0.into()), ..of_block(Kind::Start, block) }
             }
@@ -60,6 +67,28 @@ impl Record {
             }
             Event::Release { warps, .. } => Self { warps: Some(warps), ..new(Kind::Release) },
             Event::Retire(block) => of_block(Kind::Retire, block),
+            Event::Preempt(block) => of_block(Kind::Preempt, block),
+            Event::Lanes { warp, lanes, .. } => {
+                Self { lanes: Some(lanes), ..of_warp(Kind::Lanes, warp) }
+            }
+            Event::Unlock { slot, .. } => Self { slot: Some(slot.0), ..new(Kind::Unlock) },
+            Event::Needs { common, memory, .. } => {
+                Self { common: Some(common), memory: nonzero(memory), ..new(Kind::Needs) }
+            }
+            Event::Cap(cap) => Self {
+                tenant: Some(cap.tenant.0),
+                blocks: Some(cap.blocks.into()),
+                preempt: nonzero(cap.preempt),
+                ..new(Kind::Cap)
+            },
+            Event::Quota(quota) => Self {
+                tenant: Some(quota.tenant.0),
+                share: Some(quota.share),
+                guaranteed: nonzero(quota.guaranteed),
+                ..new(Kind::Quota)
+            },
+            Event::Epoch => new(Kind::Epoch),
+            Event::Throttle { tenths, .. } => Self { tenths: Some(tenths), ..new(Kind::Throttle) },
         }
     }
 
@@ -77,6 +106,7 @@ impl Record {
     pub fn to_input(&self, device: &Device) -> Option<Event> {
         let (sm, kernel) = (self.sm_id(), KernelId(self.kernel.unwrap_or(0)));
         let warp = WarpId(self.warp.and_then(|warp| warp.try_into().ok()).unwrap_or(u8::MAX));
+        let tenant = TenantId(self.tenant.unwrap_or(0));
         Some(match self.event {
             Kind::Launch => Event::Launch(self.launch(device)),
             Kind::Cancel => Event::Cancel { kernel },
@@ -87,6 +117,24 @@ impl Record {
                 let (warps, long_wait) = (self.warps.unwrap_or(0), self.long_wait.unwrap_or(0));
                 Event::Ready { sm, warps, long_wait }
             }
+            Kind::Needs => Event::Needs {
+                sm,
+                common: self.common.unwrap_or(0),
+                memory: self.memory.unwrap_or(0),
+            },
+            Kind::Lanes => Event::Lanes { sm, warp, lanes: self.lanes.unwrap_or(device.warp_size) },
+            Kind::Unlock => Event::Unlock { sm, slot: SlotId(self.slot.unwrap_or(0)) },
+            Kind::Cap => {
+                let blocks =
+                    self.blocks.and_then(|blocks| blocks.try_into().ok()).unwrap_or(Cap::NONE);
+                Event::Cap(Cap { sm, tenant, blocks, preempt: self.preempt == Some(true) })
+            }
+            Kind::Quota => {
+                let (share, guaranteed) = (self.share.unwrap_or(0), self.guaranteed == Some(true));
+                Event::Quota(Quota { sm, tenant, share, guaranteed })
+            }
+            Kind::Epoch => Event::Epoch,
+            Kind::Throttle => Event::Throttle { sm, tenths: self.tenths.unwrap_or(10) },
             _ => return None,
         })
     }
@@ -113,6 +161,8 @@ impl Record {
             stream: self.stream,
             priority: self.priority.unwrap_or(0),
             after: self.after,
+            tenant: self.tenant.map(TenantId),
+            carveout: self.carveout.unwrap_or(0),
         }
     }
 

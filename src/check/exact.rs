@@ -19,7 +19,7 @@ pub struct Exact<C: Capacity, const BURST: usize = 20_480> {
     decisions: Vec<Event, BURST>,
     matched: usize,
     /// The kinds of decision that the design does not show, as a mask.
-    hidden: u16,
+    hidden: u32,
 }
 
 impl<C: Capacity, const BURST: usize> Default for Exact<C, BURST> {

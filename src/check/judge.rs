@@ -16,8 +16,8 @@ pub(super) struct Judge {
     checks: [u64; Rule::COUNT],
     corners: [u64; Corner::COUNT],
     /// The kinds of event that the log has had, and those that it is taken to lack.
-    shown: u16,
-    hidden: u16,
+    shown: u32,
+    hidden: u32,
     suspended: [Option<Finding>; Kind::VARIANTS.len()],
     /// A violation that did not keep its event from being followed.
     flagged: Option<Finding>,
@@ -81,7 +81,7 @@ impl Judge {
 
     /// Notes the kinds of event in a cycle, and raises what was suspended for want of them.
     #[inline]
-    pub fn show(&mut self, kinds: u16) -> Result<(), Finding> {
+    pub fn show(&mut self, kinds: u32) -> Result<(), Finding> {
         self.shown |= kinds;
         if self.hidden & kinds == 0 {
             return Ok(());

@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::{Cycle, KernelId, Launch, PerResource, Resource};
 
-/// What a [`Record`] reports. The order is that of one cycle's events, and the last three tie.
+/// What a [`Record`] reports. The order is that of one cycle's events, and the host's inputs tie.
 #[derive(
     Clone,
     Copy,
@@ -28,6 +28,8 @@ pub enum Kind {
     Finish,
     /// See [`crate::Event::Place`].
     Place,
+    /// See [`crate::Event::Resume`].
+    Resume,
     /// See [`crate::Event::Issue`].
     Issue,
     /// See [`crate::Event::Start`].
@@ -36,27 +38,43 @@ pub enum Kind {
     Release,
     /// See [`crate::Event::Retire`].
     Retire,
+    /// See [`crate::Event::Preempt`].
+    Preempt,
+    /// See [`crate::Event::Lanes`].
+    Lanes,
+    /// See [`crate::Event::Unlock`].
+    Unlock,
     /// See [`crate::Event::Arrive`].
     Arrive,
     /// See [`crate::Event::Exit`].
     Exit,
     /// See [`crate::Event::Ready`].
     Ready,
+    /// See [`crate::Event::Needs`].
+    Needs,
     /// See [`crate::Event::Launch`].
     Launch,
     /// See [`crate::Event::Cancel`].
     Cancel,
     /// See [`crate::Event::Reset`].
     Reset,
+    /// See [`crate::Event::Cap`].
+    Cap,
+    /// See [`crate::Event::Quota`].
+    Quota,
+    /// See [`crate::Event::Epoch`].
+    Epoch,
+    /// See [`crate::Event::Throttle`].
+    Throttle,
 }
 
 impl Kind {
     /// Its member in a set of kinds.
-    pub(super) fn bit(self) -> u16 {
+    pub(super) fn bit(self) -> u32 {
         1 << self as u8
     }
 
-    pub(super) fn set(kinds: &[Self]) -> u16 {
+    pub(super) fn set(kinds: &[Self]) -> u32 {
         kinds.iter().fold(0, |set, kind| set | kind.bit())
     }
 }
@@ -129,7 +147,7 @@ macro_rules! record {
                 let has_base = |&r| self.base[r].is_none_or(|b| b == whole.base[r].unwrap_or(b));
                 self.event == whole.event
                     $(&& (self.$field.is_none() || whole.$field.is_none() || self.$field == whole.$field))*
-                    && (self.event != Kind::Place || Resource::ALL.iter().all(has_base))
+                    && (!matches!(self.event, Kind::Place | Kind::Resume) || Resource::ALL.iter().all(has_base))
             }
         }
     };
@@ -182,6 +200,24 @@ record! {
     wait Wait: bool,
     /// Whether the next stage refused the issue.
     stalled Stalled: bool,
+    /// Whose caps and quotas apply.
+    tenant Tenant: u8,
+    /// The slot of a block's partner.
+    partner Partner: u8,
+    /// The active lanes of an instruction.
+    lanes Lanes: u8,
+    /// A mask of the warp slots that need the common part.
+    common Common: u64,
+    /// A mask of the warp slots that access memory.
+    memory Memory: u64,
+    /// Whether a cap preempts.
+    preempt Preempt: bool,
+    /// A quota's thread instructions per epoch.
+    share Share: u32,
+    /// Whether a quota is guaranteed.
+    guaranteed Guaranteed: bool,
+    /// How often a non-owner may access memory.
+    tenths Tenths: u8,
 }
 
 /// A value that its field cannot hold.
@@ -208,16 +244,16 @@ impl Record {
         let sm = needs(Field::Sm, self.sm.is_some() || sms == 1);
         let kernel = needs(Field::Kernel, self.kernel.is_some());
         match self.event {
-            Issue | Start | Arrive | Exit => sm.or(needs(Field::Warp, self.warp.is_some())),
+            Issue | Start | Arrive | Exit | Lanes => sm.or(needs(Field::Warp, self.warp.is_some())),
             Ready => sm.or(needs(Field::Warps, self.warps.is_some())),
             Release => sm.or(needs(Field::Warps, self.warps.is_some() || self.warp.is_some())),
-            Place => sm,
+            Place | Resume | Preempt | Unlock | Needs | Cap | Quota | Throttle => sm,
             Retire => kernel.filter(|_| self.block.is_none() && sm.is_some()),
             Launch => {
                 kernel.or(needs(Field::Threads, self.threads.is_some() || self.warps.is_some()))
             }
             Cancel | Finish => kernel,
-            Reset | End => None,
+            Reset | Epoch | End => None,
         }
     }
 
@@ -234,8 +270,8 @@ impl Record {
 
     /// Whether `field` is a set of warp slots here.
     pub(super) fn is_mask(&self, field: Field) -> bool {
-        matches!(field, Field::Warps | Field::LongWait)
-            && matches!(self.event, Kind::Ready | Kind::Release)
+        matches!(field, Field::Warps | Field::LongWait | Field::Common | Field::Memory)
+            && matches!(self.event, Kind::Ready | Kind::Release | Kind::Needs)
     }
 }
 

@@ -96,7 +96,7 @@ impl<C: Capacity> Monitor<C> {
         let (block, footprint) = (Block { index, ..block }, launched.footprint);
         let carveout = self.tables.device().resources.shared.size;
         let placement = Placement { block, warps: footprint.warps, carveout, ..<_>::default() };
-        let safe = self.tables.check_place(&placement).map(drop);
+        let safe = self.tables.check_place(&placement, false).map(drop);
         // Where the log shows addresses, they say more than the sum does.
         safe.or_else(|why| if why.rule == Rule::OverCommit { Ok(()) } else { Err(why) })?;
 

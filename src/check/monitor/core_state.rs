@@ -115,7 +115,7 @@ impl<C: Capacity> Core<C> {
     #[inline(always)] // As for the tables' `commit`.
     pub(super) fn commit(&mut self, cycle: Cycle, event: &Event) -> Result<(), Violation> {
         let (eligible, was_full) = (self.tables.eligible(), self.tables.free_warp_slots() == 0);
-        self.tables.commit(event)?;
+        self.tables.commit(cycle, event)?;
         self.policy.observe(event);
         self.stamp(self.tables.eligible() & !eligible, cycle);
         if was_full {

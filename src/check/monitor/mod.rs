@@ -144,7 +144,7 @@ impl<C: Capacity> Monitor<C> {
     }
 
     /// Follows one cycle's records, which have these `kinds`, and sorts their indices in `order`.
-    pub fn check_cycle(&mut self, records: &[Record], order: &mut [u16], kinds: u16) -> Checked {
+    pub fn check_cycle(&mut self, records: &[Record], order: &mut [u16], kinds: u32) -> Checked {
         self.judge.show(kinds)?;
         let both = Kind::Retire.bit() | Kind::Place.bit();
         self.judge.cover(Corner::RetireAndPlace, kinds & both == both);
@@ -177,7 +177,7 @@ impl<C: Capacity> Monitor<C> {
     }
 
     #[inline]
-    fn sort(&self, records: &[Record], order: &mut [u16], kinds: u16) {
+    fn sort(&self, records: &[Record], order: &mut [u16], kinds: u32) {
         let key = |index: &u16| {
             let record = records.get(usize::from(*index));
             let phase = match record.map_or(Kind::End, |record| record.event) {
@@ -250,6 +250,8 @@ impl<C: Capacity> Monitor<C> {
                 Ok(())
             }
             Kind::End => Ok(()),
+            // Only the `exact` level follows the events of "Sharing an SM".
+            _ => Err(Rule::NotAnInput.into()),
         }
     }
 

@@ -54,7 +54,7 @@ impl<C: Capacity> Monitor<C> {
         let core = core_mut(&mut self.cores, &self.device, sm)?;
         let port = core.port_in(scheduler, seen.cycle);
         let event = Event::Issue { sm, warp, stalled: seen.stalled == Some(true) };
-        if let Err(why) = core.tables.commit(&event) {
+        if let Err(why) = core.tables.commit(seen.cycle, &event) {
             self.judge.unless_hidden(Kind::Ready, why, seen)?;
         }
         if port.issues >= self.settings.issue_width {

@@ -50,14 +50,14 @@ impl<C: Capacity> DispatchTables<C> {
     }
 
     /// Takes `id` to have been launched before all the kernels that block it.
-pub(crate) fn launch_earlier(&mut self, id: KernelId) {
-if let Some(slot) = self.queue.find(id) {
-self.queue.move_ahead(slot);
-self.head_holds = 0..0;
-}
-}
+    pub(crate) fn launch_earlier(&mut self, id: KernelId) {
+        if let Some(slot) = self.queue.find(id) {
+            self.queue.move_ahead(slot);
+            self.head_holds = 0..0;
+        }
+    }
 
-fn reset(&mut self) {
+    fn reset(&mut self) {
         self.queue.clear();
         self.residency.clear();
         let tenants = self.device().tenants.into();
@@ -88,8 +88,12 @@ fn reset(&mut self) {
     }
 
     /// Whether a placement is safe. If so, its kernel and that kernel's slot.
-#[inline(always)]
-pub(crate) fn check_place(&self, placement: &Placement, resumes: bool) -> Result<(u16, &Kernel), Violation> {
+    #[inline(always)]
+    pub(crate) fn check_place(
+        &self,
+        placement: &Placement,
+        resumes: bool,
+    ) -> Result<(u16, &Kernel), Violation> {
         let block = placement.block;
         let (slot, kernel) = self.find(block.kernel)?;
         if resumes {
@@ -105,12 +109,12 @@ pub(crate) fn check_place(&self, placement: &Placement, resumes: bool) -> Result
         Rule::LocalDrain.require(!self.awaits_drain(kernel))?;
         Rule::UnknownTenant.require(placement.tenant == kernel.tenant)?;
         self.residency.check(slot, placement)?;
-Ok((slot, kernel))
-}
+        Ok((slot, kernel))
+    }
 
-fn place(&mut self, placement: &Placement, resumes: bool) -> Result<(), Violation> {
-let ((slot, kernel), block) = (self.check_place(placement, resumes)?, placement.block);
-let is_first_or_last = kernel.placed == 0 || kernel.blocks - kernel.placed == 1;
+    fn place(&mut self, placement: &Placement, resumes: bool) -> Result<(), Violation> {
+        let ((slot, kernel), block) = (self.check_place(placement, resumes)?, placement.block);
+        let is_first_or_last = kernel.placed == 0 || kernel.blocks - kernel.placed == 1;
         self.local_mark = self.local_mark.max(kernel.local);
         let sets_carveout = self.residency.is_tpc_idle(block.sm);
         self.residency.reserve(slot, placement).ok_or(Rule::UnknownSm)?;

@@ -148,7 +148,7 @@ impl<C: Capacity> SmTables<C> {
     fn release(&mut self, warps: u64) -> Result<(), Violation> {
         Rule::BarrierRelease.require_equal(self.due_release().unwrap_or(0), warps)?;
         self.open_barriers();
-self.wake(warps);
+        self.wake(warps);
         Ok(())
     }
 
