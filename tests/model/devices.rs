@@ -163,3 +163,21 @@ fn every_preset_is_valid_and_fits_its_tables() {
     assert_eq!(Small::check(&Device::preset("fpga").unwrap()), Ok(()));
     assert_eq!(Device::preset("sm_71"), None);
 }
+
+#[test]
+fn presets_differ_where_the_architectures_do() {
+    // Schedulers, SMs in a TPC, kernels at once, the order of SMs, and registers of an SM and a block.
+    let traits = |name| {
+        let Device { schedulers, sms_per_tpc, max_kernels, sm_order, resources, .. } =
+            Device::preset(name).unwrap();
+        let (all, most) = (resources.registers.size >> 10, resources.registers.max_block >> 10);
+        format!("{schedulers} {sms_per_tpc} {max_kernels} {sm_order} {all} {most}")
+    };
+    assert_eq!(traits("sm_37"), "4 1 32 ascending 128 64");
+    assert_eq!(traits("sm_53"), "4 1 16 ascending 64 32");
+    assert_eq!(traits("sm_60"), "2 2 128 ascending 64 64");
+    assert_eq!(traits("sm_61"), "4 1 32 ascending 64 64");
+    assert_eq!(traits("v100"), "4 2 128 even-odd 64 64");
+    assert_eq!(traits("fpga"), "2 2 8 even-odd 16 0");
+    assert_eq!(traits("fpga-tiny"), "1 2 4 even-odd 8 0");
+}

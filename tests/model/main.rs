@@ -7,5 +7,7 @@ mod faults;
 mod found;
 mod occupancy;
 mod properties;
+mod sharing;
 mod talk;
+mod tenants;
 mod warp_policies;

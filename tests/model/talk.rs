@@ -30,6 +30,7 @@ pub fn asking(mut launch: Launch, resource: Resource, amount: u32) -> Launch {
 }
 
 /// The model, in a cycle whose decisions it has made. Warps are those of SM 0.
+#[derive(Clone)]
 pub struct Talk {
     pub gpu: Gpu<Tables>,
     pub now: Cycle,
@@ -61,6 +62,10 @@ impl Talk {
 
     pub fn ready(&mut self, warps: u64) {
         self.offer(Event::Ready { sm: SmId(0), warps, long_wait: 0 }).unwrap();
+    }
+
+    pub fn needs(&mut self, common: u64, memory: u64) {
+        self.offer(Event::Needs { sm: SmId(0), common, memory }).unwrap();
     }
 
     /// A warp waits at barrier 0 for its whole block.
