@@ -40,7 +40,10 @@ pub mod issue;
 mod kernel;
 pub mod occupancy;
 mod pools;
+pub mod qos;
 mod rule;
+pub mod sharing;
+pub mod slowdown;
 
 pub use capacity::{Capacity, Fixed, Host, Small};
 pub use device::{ConfigError, Device, PerResource, Resource};

@@ -9,6 +9,7 @@ mod variants;
 pub use resource::{Charge, PerResource, Resource, ResourceSpec, Scope};
 pub use sm_set::SmSet;
 pub use validate::ConfigError;
+pub(crate) use variants::variants;
 pub use variants::{
     BarrierMembers, Fit, FreeAt, Overtaking, QuotaScheme, Sharing, SlotChoice, SmChoice, SmOrder,
     WarpChoice,
@@ -159,6 +160,11 @@ impl Device {
         private_percent: 0,
         seed: 0,
     };
+
+    /// The SMs that get blocks, ascending.
+    pub fn enabled_sms(&self) -> impl Iterator<Item = crate::SmId> + Clone {
+        (0..self.sms).map(crate::SmId).filter(|&sm| !self.disabled_sms.contains(sm))
+    }
 
     /// The warps in a block of `threads`.
     pub fn warps_for(&self, threads: u32) -> u32 {

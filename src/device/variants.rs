@@ -13,7 +13,7 @@ macro_rules! variants {
         pub enum $name { $($variants)* }
     )*};
 }
-pub(super) use variants;
+pub(crate) use variants;
 
 variants! {
     /// Which SM with room gets a block.

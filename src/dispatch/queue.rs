@@ -65,6 +65,11 @@ impl Kernel {
         self.placed < self.blocks || self.saved > 0
     }
 
+    /// How many blocks it has to place, saved ones included.
+    pub fn unplaced(&self) -> u32 {
+        self.blocks.saturating_sub(self.placed).saturating_add(self.saved.into())
+    }
+
     /// Whether it waits for an `earlier` launch, which is in `slot`.
     fn waits_for(&self, slot: u16, earlier: &Self) -> bool {
         let ordered = |(own, other): (u32, u32)| {

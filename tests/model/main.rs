@@ -4,6 +4,7 @@ mod custom_policies;
 mod devices;
 mod dispatch;
 mod faults;
+mod firmware;
 mod found;
 mod occupancy;
 mod properties;
