@@ -6,18 +6,21 @@ use crate::Timing;
 use crate::workload::{Kind, Op, REGISTERS, Unit};
 
 /// An execution unit. Each scheduler has its own, except that an SM's share one `Memory`.
+/// Earlier ones win an operand collector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Pipe {
-    /// Integer.
-    Int,
     /// Single and half precision.
     Sp,
-    /// Double precision.
-    Dp,
     /// Special functions.
     Sfu,
+    /// Loads and stores.
+    Memory,
+    /// Double precision.
+    Dp,
+    /// Integer.
+    Int,
     /// Branches.
     Branch,
     /// Texture fetches.
@@ -26,15 +29,13 @@ pub enum Pipe {
     Tensor,
     /// The uniform datapath.
     Uniform,
-    /// Loads and stores.
-    Memory,
 }
 
 impl Pipe {
     /// Every pipe, in order.
     pub const ALL: [Self; 9] = {
         use Pipe::*;
-        [Int, Sp, Dp, Sfu, Branch, Texture, Tensor, Uniform, Memory]
+        [Sp, Sfu, Memory, Dp, Int, Branch, Texture, Tensor, Uniform]
     };
 }
 
@@ -42,10 +43,13 @@ impl Pipe {
 const UNUSED: u16 = 0;
 /// The entry that an instruction with no destination writes. It is never read.
 const DISCARD: u16 = 1;
+/// The first entry that stands for a register.
+pub const FIRST_REGISTER: u16 = 2;
 
 /// What issue needs to know of an [`Op`]. Registers are numbered in order of first use, so that a
 /// warp's scoreboard is no larger than its kernel needs.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
 pub struct Decoded {
     pub pc: u32,
     pub latency: u16,
@@ -74,7 +78,7 @@ pub struct Decoder {
 
 impl Default for Decoder {
     fn default() -> Self {
-        Self { ops: Vec::new(), entries: [UNUSED; REGISTERS], scoreboard: DISCARD + 1 }
+        Self { ops: Vec::new(), entries: [UNUSED; REGISTERS], scoreboard: FIRST_REGISTER }
     }
 }
 

@@ -1,13 +1,14 @@
 //! The main loop: the dispatcher, the SMs that have something to do, and the host, cycle by cycle.
 
 use anyhow::{Result, bail, ensure};
-use warpsched::device::{FreeAt, SmSet};
+use warpsched::bits::members;
+use warpsched::device::FreeAt;
 use warpsched::{Block, Cycle, Dispatcher, Event, PlacementPolicy, SmId};
 
 use super::host::Host;
 use super::kernels::Kernels;
 use super::sm::{ALARMS, Sm};
-use super::wheel::Wheel;
+use super::wheel::{Agenda, Wheel};
 use super::{Hinted, MAX_CYCLE, Observer, Setup, stuck};
 use crate::memory::L2;
 use crate::workload::HostCopy;
@@ -19,6 +20,7 @@ const PATIENCE: u64 = 1 << 20;
 /// What all SMs use.
 pub struct Shared<'a> {
     pub setup: Setup<'a>,
+    pub agenda: Agenda,
     pub wheel: Wheel,
     pub kernels: Kernels<'a>,
     pub l2: Option<L2>,
@@ -43,8 +45,6 @@ pub struct Gpu<'a, P, W> {
     warp_policy: W,
     /// An SM is built when it gets its first block.
     sms: Vec<Option<Box<Sm<W>>>>,
-    /// The SMs that step in the cycle to come.
-    active: SmSet,
     /// The kernels that were over at the last reset.
     before_reset: usize,
 }
@@ -61,6 +61,7 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
             host_due: 0,
             shared: Shared {
                 setup,
+                agenda: Agenda::default(),
                 wheel: Wheel::new(sms * ALARMS as usize),
                 kernels: Kernels::new(setup),
                 l2: (memory == Memory::Cached).then(|| L2::new(timing)),
@@ -75,7 +76,6 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
             dispatcher_due: 0,
             warp_policy,
             sms: std::iter::repeat_with(|| None).take(sms).collect(),
-            active: SmSet::EMPTY,
             before_reset: 0,
         })
     }
@@ -92,10 +92,10 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
                 self.command(now, observer)?;
             }
 
-            let mut next = now + 1;
-            if self.active == SmSet::EMPTY {
-                let alarm = self.shared.wheel.next(now).unwrap_or(Cycle::MAX);
-                next = alarm.min(self.dispatcher_due).min(self.host_due);
+            let mut next = self.shared.agenda.next(now).unwrap_or(Cycle::MAX);
+            if next > now + 1 {
+                next =
+                    self.shared.wheel.next(now, next.min(self.dispatcher_due).min(self.host_due));
                 if next == Cycle::MAX {
                     break;
                 }
@@ -103,7 +103,8 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
                 progress = next;
             } else if now >= progress + PATIENCE {
                 let idle = std::mem::take(&mut self.shared.issued) == 0;
-                if idle && self.shared.wheel.next(now).is_none() && self.has_eligible_warps() {
+                let in_flight = self.shared.wheel.next(now, Cycle::MAX) != Cycle::MAX;
+                if idle && !in_flight && self.has_eligible_warps() {
                     break;
                 }
                 progress = now;
@@ -145,7 +146,7 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
                         none => none.insert(Sm::new(device, id, self.warp_policy.clone())?),
                     };
                     sm.place(now, placement, &mut self.shared)?;
-                    self.active.set(id, true);
+                    self.shared.agenda.add(id, now);
                 }
                 Event::Finish { kernel } => {
                     self.shared.kernels.end(now, kernel.0 as usize, false);
@@ -175,21 +176,23 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
 
     #[inline]
     fn step_sms(&mut self, now: Cycle, observer: &mut impl Observer) -> Result<()> {
-        let Self { shared, sms, active, .. } = self;
+        let Self { shared, sms, .. } = self;
         shared.wheel.ring(now, |alarm| {
             let id = (alarm / ALARMS) as u16;
-            if let Some(sm) = &mut sms[usize::from(id)] {
-                sm.ring(alarm % ALARMS);
-                active.set(SmId(id), true);
+            let later = sms[usize::from(id)].as_mut()?.ring(now, alarm % ALARMS);
+            if later.is_none() {
+                shared.agenda.add(SmId(id), now);
             }
+            later
         });
         if !shared.setup.skip_idle {
-            (0..).zip(&*sms).for_each(|(id, sm)| active.set(SmId(id), sm.is_some()));
+            (0..sms.len() as u16).for_each(|id| shared.agenda.add(SmId(id), now));
         }
-        for id in active.iter() {
-            if let Some(sm) = &mut sms[usize::from(id.0)] {
-                let again = sm.step(now, shared, observer)?;
-                active.set(id, again);
+        for (word, ids) in shared.agenda.take(now).into_iter().enumerate() {
+            for id in members(ids) {
+                if let Some(sm) = &mut sms[word * 64 + usize::from(id)] {
+                    sm.step(now, shared, observer)?;
+                }
             }
         }
         if !(shared.to_dispatcher.is_empty() && shared.exited.is_empty()) {
@@ -235,7 +238,7 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
         }
         shared.wheel = Wheel::new(self.sms.len() * ALARMS as usize);
         shared.l2 = shared.l2.take().map(|_| L2::new(shared.setup.timing));
-        self.active = SmSet::EMPTY;
+        shared.agenda = Agenda::default();
         Ok(())
     }
 

@@ -6,6 +6,7 @@ mod hint;
 mod host;
 mod kernels;
 mod pipeline;
+mod readiness;
 mod sm;
 mod stuck;
 mod warp;

@@ -2,7 +2,10 @@
 //!
 //! With operand collectors an instruction passes a latch for its pipe, a collector that reads its
 //! registers, a second latch, and then the unit. Each holds one instruction, so a slow unit first
-//! fills its latches, then takes the collectors, and so stalls the scheduler's other pipes too.
+//! fills its latches and then takes the collectors. A free collector goes to the first pipe that
+//! wants it, so that unit starves the scheduler's later pipes for as long as it has work.
+
+use warpsched::Cycle;
 
 use super::decode::{Decoded, Pipe};
 use crate::Timing;
@@ -13,83 +16,90 @@ const COLLECT_CYCLES: u64 = 3;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Lane {
-    /// When the unit takes its next instruction.
-    unit_free: u64,
-    /// When it took the last one, which emptied the second latch.
-    unit_taken: u64,
-    /// The end of the last stretch in which the scheduler could not issue to this pipe.
-    backed_up_until: u64,
+    /// The earliest start of its next instruction.
+    unit_free: Cycle,
+    /// When the unit took the last one, which emptied the second latch.
+    unit_taken: Cycle,
 }
 
+/// One scheduler's pipes.
 #[derive(Clone, Debug, Default)]
-struct Scheduler {
+#[repr(C, align(64))] // Without collectors, only the first field is used.
+pub struct Port {
+    /// By pipe, the end of the last stretch in which nothing could issue to it.
+    pub backed_up_until: [Cycle; Pipe::ALL.len()],
+    /// Pipes after `hog` cannot issue before this.
+    pub starved_until: Cycle,
+    pub hog: usize,
     lanes: [Lane; Pipe::ALL.len()],
-    /// The step at which each collector is free. A cycle has one step per register port.
+    /// The step at which each collector is free, the earliest first. A cycle has one step for each
+    /// register port.
     collectors: [u64; MAX_COLLECTORS],
 }
 
-/// The pipes of one SM.
+/// What an SM's schedulers share.
 #[derive(Clone, Debug, Default)]
-pub struct Pipelines {
-    schedulers: Vec<Scheduler>,
+#[repr(C)]
+pub struct Common {
+    /// The earliest start of the next memory instruction.
+    pub memory_free: Cycle,
     /// The step at which each pipe's last instruction left its first latch. All schedulers'
     /// instructions leave in issue order.
     collected: [u64; Pipe::ALL.len()],
-    /// The earliest `start` of the next memory instruction.
-    pub memory_free: u64,
 }
 
-impl Pipelines {
-    pub fn new(schedulers: usize) -> Self {
-        Self { schedulers: vec![Scheduler::default(); schedulers], ..Self::default() }
-    }
+/// What booking an instruction found.
+#[derive(Clone, Copy, Debug)]
+pub struct Booking {
+    /// Its issue cycle plus the time that it loses on the way. Latencies count from here.
+    pub start: Cycle,
+    /// When its scheduler can issue to its pipe again.
+    pub next_issue: Cycle,
+    /// When its scheduler can issue an instruction that finds a collector free.
+    pub next_collector: Cycle,
+}
 
-    /// The end of the last stretch in which `scheduler` could not issue to `pipe`.
-    #[inline]
-    pub fn backed_up_until(&self, scheduler: u8, pipe: Pipe) -> u64 {
-        self.schedulers[usize::from(scheduler)].lanes[pipe as usize].backed_up_until
-    }
-
+impl Port {
     /// Books an instruction's way to its unit. For the memory pipe, the caller then moves
     /// `memory_free`.
-    ///
-    /// Returns its *start*, from which latencies count: `now` plus the time lost on the way. If the
-    /// scheduler cannot issue to this pipe in the next cycle, it also returns when it can.
     #[inline(always)]
-    pub fn issue(
+    pub fn book(
         &mut self,
+        common: &mut Common,
         timing: &Timing,
-        now: u64,
-        scheduler: u8,
+        now: Cycle,
         op: &Decoded,
-    ) -> (u64, Option<u64>) {
-        let Scheduler { lanes, collectors } = &mut self.schedulers[usize::from(scheduler)];
-        let lane = &mut lanes[op.pipe as usize];
-        let unit_free = if op.pipe == Pipe::Memory { self.memory_free } else { lane.unit_free };
-        let (start, next_issue);
+    ) -> Booking {
+        let memory_free = if op.pipe == Pipe::Memory { common.memory_free } else { 0 };
         if timing.operand_collectors == 0 {
-            start = now.max(unit_free);
-            next_issue = start + u64::from(op.interval);
-        } else {
-            // The collectors are kept in order, the first to be free first.
-            let collectors = &mut collectors[..timing.operand_collectors as usize];
-            let shift = timing.register_ports - 1;
-            let collected = &mut self.collected[op.pipe as usize];
-            *collected = ((now + 1) << shift).max(collectors[0]).max(*collected);
-            let read = (*collected + 1 + u64::from(op.bank_reads)).max(lane.unit_taken << shift);
-            let mut earliest = read;
-            for collector in collectors[1..].iter_mut().rev() {
-                (*collector, earliest) = (earliest.max(*collector), earliest.min(*collector));
-            }
-            collectors[0] = earliest;
-
-            start = ((read >> shift) + 1 - COLLECT_CYCLES).max(unit_free);
-            next_issue = *collected >> shift;
-            lane.unit_free = start + u64::from(op.interval);
-            lane.unit_taken = start + COLLECT_CYCLES;
+            let start = now.max(memory_free);
+            return Booking {
+                start,
+                next_issue: start + u64::from(op.interval),
+                next_collector: 0,
+            };
         }
-        let backed_up = (next_issue > now + 1).then_some(next_issue);
-        lane.backed_up_until = backed_up.unwrap_or(lane.backed_up_until);
-        (start, backed_up)
+        let (lane, shift) = (&mut self.lanes[op.pipe as usize], timing.register_ports - 1);
+        let collectors = &mut self.collectors;
+        let collected = &mut common.collected[op.pipe as usize];
+        *collected = ((now + 1) << shift).max(collectors[0]).max(*collected);
+        let read = (*collected + 1 + u64::from(op.bank_reads)).max(lane.unit_taken << shift);
+        let (mut earliest, mut index) =
+            (read, (timing.operand_collectors - 1) as usize % MAX_COLLECTORS);
+        while index > 0 {
+            (collectors[index], earliest) =
+                (earliest.max(collectors[index]), earliest.min(collectors[index]));
+            index -= 1;
+        }
+        collectors[0] = earliest;
+
+        let start = ((read >> shift) + 1 - COLLECT_CYCLES).max(lane.unit_free).max(memory_free);
+        *lane =
+            Lane { unit_free: start + u64::from(op.interval), unit_taken: start + COLLECT_CYCLES };
+        Booking {
+            start,
+            next_issue: *collected >> shift,
+            next_collector: (earliest >> shift).saturating_sub(1),
+        }
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use warpsched::Cycle;
 
-use super::decode::Decoded;
+use super::decode::{Decoded, FIRST_REGISTER};
 use super::kernels::{Counters, Running};
 use crate::workload::{self, Op};
 
@@ -83,8 +83,14 @@ impl Wait {
     }
 }
 
+#[inline(never)]
+fn count_lanes(mask: u64) -> u8 {
+    mask.count_ones() as u8
+}
+
 /// What a warp slot holds.
 #[derive(Debug, Default)]
+#[repr(C, align(64))] // One cache line, and then the stream.
 pub struct Warp {
     /// Its kernel's index in the workload.
     pub kernel: u32,
@@ -122,18 +128,25 @@ impl Warp {
     pub fn fetch<'k>(&mut self, kernel: &'k Running, floor: Wait) -> Option<&'k Decoded> {
         let inst = self.stream.next()?;
         let op = &kernel.decoder.ops[inst.op as usize];
-        (self.op, self.lanes) = (inst.op, inst.mask.count_ones() as u8);
+        self.op = inst.op;
+        // The baseline x86-64 has no population count.
+        self.lanes = if inst.mask == u64::from(u32::MAX) { 32 } else { count_lanes(inst.mask) };
         self.leads_pair = !self.leads_pair;
         let entry = |index: u16| self.scoreboard[usize::from(index)];
         let [a, b, c] = op.sources.map(entry);
         let mut wait = a.max(b).max(c.max(entry(op.overwrites))).max(floor);
         if op.wide {
-            let Op { src, dst, .. } = self.full_op(kernel);
-            let registers = src.iter().chain(dst.iter());
-            wait = registers.fold(wait, |wait, &r| wait.max(entry(kernel.decoder.entry(r))));
+            wait = wait.max(self.wide_wait(kernel));
         }
         self.wait = wait;
         Some(op)
+    }
+
+    #[cold]
+    fn wide_wait(&self, kernel: &Running) -> Wait {
+        let Op { src, dst, .. } = self.full_op(kernel);
+        let entry = |&register| self.scoreboard[usize::from(kernel.decoder.entry(register))];
+        src.iter().chain(dst.iter()).map(entry).max().unwrap_or_default()
     }
 
     /// Records when the instruction that has just issued completes.
@@ -142,15 +155,29 @@ impl Warp {
         self.scoreboard[usize::from(op.result)] = result;
         self.drained = self.drained.max(result.until());
         if op.wide {
-            for &register in self.full_op(kernel).dst.iter() {
-                self.scoreboard[usize::from(kernel.decoder.entry(register))] = result;
+            self.complete_wide(kernel, result);
+        }
+    }
+
+    #[cold]
+    fn complete_wide(&mut self, kernel: &Running, result: Wait) {
+        for &register in self.full_op(kernel).dst.iter() {
+            self.scoreboard[usize::from(kernel.decoder.entry(register))] = result;
+        }
+    }
+
+    /// Makes its loads that would complete from `from` on complete no sooner than `done`.
+    pub fn delay_loads(&mut self, from: Cycle, done: Cycle) {
+        for entry in &mut self.scoreboard {
+            if entry.is(Stall::Memory) && (from..done).contains(&entry.until()) {
+                *entry = Wait::new(done, Stall::Memory);
             }
         }
     }
 
     /// The wait for the last of its registers to be written.
     pub fn last_write(&self) -> Wait {
-        self.scoreboard.iter().skip(2).copied().max().unwrap_or_default()
+        self.scoreboard.iter().skip(FIRST_REGISTER.into()).copied().max().unwrap_or_default()
     }
 
     /// All that is known of its next instruction.

@@ -1,13 +1,50 @@
-//! A timing wheel: numbered alarms, each set for at most one cycle at a time.
+//! When things are due: an agenda of SMs for the next cycles, and a wheel of alarms for later.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+
+use warpsched::SmId;
+use warpsched::device::MAX_SMS;
+
+/// Waits shorter than this, which most are, are kept as masks and need no alarm.
+pub const SOON: u64 = u16::BITS as u64;
+
+/// The SMs that step in each of the next few cycles.
+#[derive(Debug, Default)]
+pub struct Agenda {
+    sms: [[u64; MAX_SMS as usize / 64]; SOON as usize],
+    cycles: u16,
+}
+
+impl Agenda {
+    /// Has an SM step in `cycle`, which is this one or less than [`SOON`] cycles away.
+    #[inline(always)]
+    pub fn add(&mut self, SmId(sm): SmId, cycle: u64) {
+        self.sms[(cycle % SOON) as usize][usize::from(sm % MAX_SMS / 64)] |= 1 << (sm % 64);
+        self.cycles |= 1 << (cycle % SOON);
+    }
+
+    /// Removes the SMs of `now`, and returns them as words of 64.
+    #[inline(always)]
+    pub fn take(&mut self, now: u64) -> [u64; MAX_SMS as usize / 64] {
+        self.cycles &= !(1 << (now % SOON));
+        std::mem::take(&mut self.sms[(now % SOON) as usize])
+    }
+
+    /// The first cycle after `now` that has an SM.
+    #[inline(always)]
+    pub fn next(&self, now: u64) -> Option<u64> {
+        let ahead = self.cycles.rotate_right(now as u32);
+        (ahead != 0).then(|| now + u64::from(ahead.trailing_zeros()))
+    }
+}
 
 /// Alarms nearer than this cost constant time; even a saturated DRAM seldom answers later.
 const SPAN: usize = 1 << 13;
 /// Ends a list. Lists hold an alarm's number plus one, so that zeroed memory is an empty wheel.
 const END: u32 = 0;
 
+/// Numbered alarms, each set for at most one cycle at a time.
 #[derive(Debug)]
 pub struct Wheel {
     heads: Vec<u32>,
@@ -47,41 +84,47 @@ impl Wheel {
         self.far.push(Reverse((cycle, alarm)));
     }
 
-    /// Rings the alarms of `now`, in no particular order.
-    #[inline]
-    pub fn ring(&mut self, now: u64, mut ring: impl FnMut(u32)) {
+    /// Rings the alarms of `now`, in no particular order. `ring` may return a later cycle for which
+    /// to set one again.
+    #[inline(always)]
+    pub fn ring(&mut self, now: u64, mut ring: impl FnMut(u32) -> Option<u64>) {
         let slot = now as usize % SPAN;
         self.occupied[slot / 64] &= !(1 << (slot % 64));
         let mut next = std::mem::replace(&mut self.heads[slot], END);
-        while next != END {
-            ring(next - 1);
-            next = self.links[next as usize - 1];
-            self.near -= 1;
-        }
-        while let Some(&Reverse((cycle, alarm))) = self.far.peek()
-            && cycle <= now
-        {
-            self.far.pop();
-            ring(alarm);
+        loop {
+            let alarm = if next != END {
+                self.near -= 1;
+                let alarm = next - 1;
+                next = self.links[alarm as usize];
+                alarm
+            } else if let Some(&Reverse((cycle, alarm))) = self.far.peek()
+                && cycle <= now
+            {
+                self.far.pop();
+                alarm
+            } else {
+                return;
+            };
+            if let Some(later) = ring(alarm) {
+                self.set(now, later, alarm);
+            }
         }
     }
 
-    /// The first cycle after `now` that has an alarm.
-    pub fn next(&self, now: u64) -> Option<u64> {
-        let far = self.far.peek().map(|&Reverse((cycle, _))| cycle);
-        if self.near == 0 {
-            return far;
-        }
+    /// The first cycle after `now` that has an alarm, or `limit` if that is sooner.
+    #[inline]
+    pub fn next(&self, now: u64, limit: u64) -> u64 {
+        let limit = self.far.peek().map_or(limit, |&Reverse((cycle, _))| cycle.min(limit));
         let mut cycle = now + 1;
-        loop {
+        while self.near > 0 && cycle < limit {
             let slot = cycle as usize % SPAN;
             let ahead = self.occupied[slot / 64] >> (slot % 64);
             if ahead != 0 {
-                let near = cycle + u64::from(ahead.trailing_zeros());
-                return Some(far.map_or(near, |far| far.min(near)));
+                return limit.min(cycle + u64::from(ahead.trailing_zeros()));
             }
             cycle = (cycle | 63) + 1;
         }
+        limit
     }
 }
 
@@ -98,9 +141,12 @@ mod tests {
             wheel.set(start, start + delay, alarm);
         }
         let (mut now, mut rung) = (start, vec![0; delays.len()]);
-        while let Some(next) = wheel.next(now) {
-            now = next;
-            wheel.ring(now, |alarm| rung[alarm as usize] = now - start);
+        while wheel.next(now, u64::MAX) != u64::MAX {
+            now = wheel.next(now, u64::MAX);
+            wheel.ring(now, |alarm| {
+                rung[alarm as usize] = now - start;
+                None
+            });
         }
         assert_eq!(rung, delays);
     }

@@ -69,48 +69,54 @@ impl Entry {
 }
 
 /// Lines in order of use, the latest first.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(64))]
-struct Group([Entry; WAYS]);
+type Group = [Entry; WAYS];
 
-/// A cache that replaces the least recently used line. A group takes memory only once touched.
+/// The groups of this many consecutive lines lie together, which spares the host's own caches.
+const RUN: u64 = 8;
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(128))]
+struct Page([Group; RUN as usize]);
+
+/// A cache that replaces the least recently used line. A page takes memory only once touched.
 #[derive(Clone, Debug, Default)]
 pub struct Cache {
-    set_bits: u32,
-    groups_per_set: u64,
-    /// For each group, its position in `groups` plus one, or 0.
+    /// The low bits of a line's number that choose its set.
+    set_bits: u64,
+    page_count: u64,
+    /// For each page, its position in `pages` plus one, or 0.
     positions: Vec<u32>,
-    groups: Vec<Group>,
+    pages: Vec<Page>,
 }
 
 impl Cache {
     /// Empties the cache, and gives it `bytes` in `sets` sets.
     pub fn reshape(&mut self, bytes: u32, sets: u32) {
-        let groups = (u64::from(bytes) / LINE_BYTES / WAYS as u64).max(1);
-        self.set_bits = sets.ilog2().min(groups.ilog2());
-        self.groups_per_set = groups >> self.set_bits;
+        let page_bytes = RUN * WAYS as u64 * LINE_BYTES;
+        self.page_count = ((u64::from(bytes) + page_bytes / 2) / page_bytes).max(1);
+        self.set_bits = u64::from(sets - 1);
         self.clear();
     }
 
     pub fn clear(&mut self) {
         self.positions.clear();
-        self.groups.clear();
+        self.pages.clear();
     }
 
     /// Makes `line` the latest in its group, and returns it with the entry that it replaced, which
     /// is empty if there was none.
-    #[inline]
+    #[inline(always)]
     pub fn touch(&mut self, line: u64) -> (&mut Entry, Entry) {
         // Multiples of the golden ratio spread any run of lines almost evenly, so a set's groups
         // fill together, much as one large group would.
-        let spread = (line >> self.set_bits).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        let within_set = (spread * self.groups_per_set) >> 32;
-        let index = (within_set << self.set_bits | line & ((1 << self.set_bits) - 1)) as usize;
-        let position = match self.positions.get(index) {
+        let spread = (line / RUN).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        let scaled = spread * self.page_count;
+        let (page, shuffle) = ((scaled >> 32) as usize, scaled >> 29 & !self.set_bits);
+        let position = match self.positions.get(page) {
             Some(&position) if position != 0 => position as usize,
-            _ => self.add_group(index),
+            _ => self.add_page(page),
         };
-        let ways = &mut self.groups[position - 1].0;
+        let ways = &mut self.pages[position - 1].0[((line ^ shuffle) % RUN) as usize];
         let fresh = Entry { tag: line + 1, state: 0 };
         let mut moved = fresh;
         for way in 0..WAYS {
@@ -124,13 +130,14 @@ impl Cache {
     }
 
     #[cold]
-    fn add_group(&mut self, index: usize) -> usize {
+    fn add_page(&mut self, page: usize) -> usize {
         if self.positions.is_empty() {
-            self.positions = vec![0; (self.groups_per_set << self.set_bits) as usize];
+            self.positions.resize(self.page_count as usize, 0);
+            self.pages.reserve_exact(self.page_count as usize);
         }
-        self.groups.push(Group::default());
-        self.positions[index] = self.groups.len() as u32;
-        self.groups.len()
+        self.pages.push(Page::default());
+        self.positions[page] = self.pages.len() as u32;
+        self.pages.len()
     }
 }
 

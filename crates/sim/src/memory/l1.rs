@@ -42,6 +42,9 @@ pub struct Outcome {
     pub done: u64,
     /// Whether it waited for anything outside the SM.
     pub missed: bool,
+    /// If it joined the misses of several lines, when the first of them arrives. Each sector then
+    /// serves all its readers in turn, so the loads that share them finish together.
+    pub shares_from: Option<u64>,
 }
 
 /// A queue that holds a limited number of sectors, each until a known cycle.
@@ -56,12 +59,11 @@ impl Queue {
     /// The first cycle from `cycle` at which `sectors` more fit.
     #[inline]
     fn admit(&mut self, capacity: u32, mut cycle: u64, sectors: u64) -> u64 {
-        while let Some(&front) = self.entries.front()
-            && (front >> 3 <= cycle || self.sectors + sectors > capacity.into())
+        while self.sectors + sectors > capacity.into()
+            && let Some(front) = self.entries.pop_front()
         {
             cycle = cycle.max(front >> 3);
             self.sectors -= front & 7;
-            self.entries.pop_front();
         }
         cycle
     }
@@ -96,7 +98,7 @@ impl L1 {
         self.cache.clear();
     }
 
-    /// Times a request with at least one line. Without an `l2`, memory is ideal.
+    /// Times a request. Without an `l2`, memory is ideal.
     #[inline]
     pub fn access(
         &mut self,
@@ -132,8 +134,8 @@ impl L1 {
 
         let latency = u64::from(timing.l1_latency);
         let (mut cycle, mut busy_banks) = (request.start, 0);
-        let (mut done, mut missed) = (0, request.bypass);
-        let (mut merged, mut merged_at) = (0, 0);
+        let (mut done, mut missed) = (request.start + 1, request.bypass);
+        let (mut merged, mut merged_from, mut merged_at) = (0, u64::MAX, 0);
         for line in request.lines {
             let (address, sectors) = (line.address() + request.offset, line.sectors());
             let line = Line::new(address, sectors, line.whole_sectors());
@@ -154,9 +156,8 @@ impl L1 {
                 pipeline.hold(count(sectors), *tags_free);
             }
 
-            // A line cannot be replaced while its fill is on the way.
-            let (entry, evicted) = cache.touch(line.number());
-            let mut looked_up = (cycle + latency).max(*tags_free).max(evicted.filled());
+            let (entry, _) = cache.touch(line.number());
+            let mut looked_up = (cycle + latency).max(*tags_free);
             let outgoing = if write { sectors } else { sectors & !entry.valid() };
             if write {
                 entry.write(0, line.whole_sectors());
@@ -165,6 +166,7 @@ impl L1 {
                 let pending = entry.pending(looked_up) & sectors;
                 if pending != 0 {
                     merged += count(pending);
+                    merged_from = merged_from.min(entry.filled());
                     merged_at = merged_at.max(entry.filled());
                 }
             }
@@ -184,7 +186,8 @@ impl L1 {
             done = done.max(return_port.book(request.now, merged_at, merged) + RETURN_CYCLES);
             missed = true;
         }
-        Outcome { unit_free: cycle + u64::from(!request.bypass), done, missed }
+        let shares_from = (merged > 4).then_some(merged_from);
+        Outcome { unit_free: cycle + u64::from(!request.bypass), done, missed, shares_from }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use warpsched::issue::IssueView;
-use warpsched::{Cycle, Device, Event, Gpu, Host, WarpId, WarpPolicy};
+use warpsched::{Cycle, Device, Event, Gpu, Small, WarpId, WarpPolicy};
 use warpsched_sim::workload::{Behaviour, Workload};
 use warpsched_sim::{Hinted, Memory, Outcome, Report, Simulation, Stall, Timing};
 
@@ -180,7 +180,7 @@ fn the_inputs_alone_give_the_same_decisions_in_the_specified_order() {
         assert_eq!(events.last().map(|&(cycle, _)| cycle), Some(report.cycles));
 
         let (inputs, decisions): (Vec<_>, Vec<_>) = events.iter().partition(|(_, e)| e.is_input());
-        let mut gpu = Box::new(Gpu::<Host>::new());
+        let mut gpu = Gpu::<Small>::new();
         gpu.configure(device).unwrap();
         let (mut inputs, mut replayed) = (inputs.into_iter().peekable(), Vec::new());
         for now in 0..=report.cycles {

@@ -1,0 +1,4 @@
+//! The harness as a library. One test program, so that the engine is compiled once.
+
+mod engine;
+mod timing;
