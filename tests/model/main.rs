@@ -1,5 +1,6 @@
 //! The model's tests. They are one binary, as mutation testing builds them once for each mutant.
 
+mod check;
 mod custom_policies;
 mod devices;
 mod dispatch;

@@ -296,21 +296,3 @@ impl<C: Capacity> Monitor<C> {
         any
     }
 }
-
-/// Puts each kernel's places of one cycle in the order of their block numbers, and keeps the turns
-/// that the kernels take.
-pub(super) fn number_in_order(records: &[Record], order: &mut [u16]) {
-    let place = |index: &u16| records.get(usize::from(*index)).filter(|r| r.event == Kind::Place);
-    let first = order.iter().position(|index| place(index).is_some()).unwrap_or(0);
-    let count = order.iter().skip(first).take_while(|index| place(index).is_some()).count();
-    let mut rest = order.get_mut(first..first + count).unwrap_or_default();
-    while let Some((turn, later)) = core::mem::take(&mut rest).split_first_mut() {
-        for other in later.iter_mut() {
-            let pair = place(turn).zip(place(other)).filter(|(a, b)| a.kernel == b.kernel);
-            if pair.and_then(|(a, b)| a.block.zip(b.block)).is_some_and(|(a, b)| b < a) {
-                core::mem::swap(turn, other);
-            }
-        }
-        rest = later;
-    }
-}

@@ -83,6 +83,8 @@ pub(in crate::check) struct Core<C: Capacity> {
     /// `ready` masks, each with the cycle from which it counts.
     masks: Deque<(Cycle, u64, u64), { Settings::MAX_READY_LATENCY as usize + 1 }>,
     pub(super) started_at: Option<Cycle>,
+    /// When a scheduler last issued more than its width, as it may if warps are only tags.
+    pub(super) crowded_at: Option<Cycle>,
     /// When a warp slot last came free on a full SM.
     pub(super) unfilled_at: Cycle,
     /// When a warp last left the running ones, which lets another in under `warp_limit`.
@@ -99,6 +101,7 @@ impl<C: Capacity> Row for Core<C> {
         held: 0,
         masks: Deque::new(),
         started_at: None,
+        crowded_at: None,
         unfilled_at: 0,
         thinned_at: 0,
     };

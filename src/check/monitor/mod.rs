@@ -8,6 +8,7 @@ mod blocks;
 mod core_state;
 mod deadlines;
 mod kernels;
+mod order;
 mod ranges;
 mod starts;
 mod warps;
@@ -21,7 +22,7 @@ use super::{Corner, Finding, Kind, Level, Malformed, Record, Settings, WarpIds};
 use crate::capacity::Row;
 use crate::device::{Scope, SmSet};
 use crate::dispatch::DispatchTables;
-use crate::{Capacity, ConfigError, Cycle, Device, KernelId, Resource, Rule, SmId};
+use crate::{Capacity, ConfigError, Cycle, Device, KernelId, Resource, Rule, SmId, Violation};
 
 /// A handler's result. It changes nothing that matters when it fails, so it can be tried again.
 type Checked = Result<(), Finding>;
@@ -115,13 +116,21 @@ impl<C: Capacity> Monitor<C> {
         let mut device = self.device.clone();
         for rule in &self.settings.waive {
             let mut lifted = device.clone();
+            let most = |with: &dyn Fn(u8) -> Device| {
+                (1..=64).rfind(|&n| C::check(&with(n)).is_ok()).unwrap_or(1)
+            };
             match rule {
                 Rule::KernelLimit => lifted.max_kernels = u16::MAX,
                 Rule::LocalDrain => lifted.local_drain = false,
                 Rule::SmExclusive => lifted.share_sms = true,
                 Rule::TableFull => lifted.kernel_slots = self.launched.len() as u16,
-                Rule::WarpSlot => lifted.warp_slots = 64,
-                Rule::BlockSlot => lifted.block_slots = 64,
+                Rule::WarpSlot => {
+                    lifted.warp_slots = most(&|warp_slots| Device { warp_slots, ..device.clone() })
+                }
+                Rule::BlockSlot => {
+                    lifted.block_slots =
+                        most(&|block_slots| Device { block_slots, ..device.clone() })
+                }
                 Rule::UnknownSm => lifted.disabled_sms = SmSet::EMPTY,
                 _ => continue,
             }
@@ -161,10 +170,10 @@ impl<C: Capacity> Monitor<C> {
             if seen.event == Kind::Reset || refused.is_full() {
                 self.give_up(&mut refused)?;
             }
-            if self.apply(seen).is_err() {
+            if let Err(finding) = self.apply(seen) {
                 self.place_refused |= seen.event == Kind::Place;
                 // There was room, or `give_up` made some.
-                let _ = refused.push(seen);
+                let _ = refused.push((seen, finding.violation));
             }
         }
         if !refused.is_empty() {
@@ -176,30 +185,12 @@ impl<C: Capacity> Monitor<C> {
         Ok(())
     }
 
-    #[inline]
-    fn sort(&self, records: &[Record], order: &mut [u16], kinds: u32) {
-        let key = |index: &u16| {
-            let record = records.get(usize::from(*index));
-            let phase = match record.map_or(Kind::End, |record| record.event) {
-                Kind::Ready if self.settings.ready_latency == 0 => Kind::End,
-                kind => kind.min(Kind::Launch),
-            };
-            (phase, record.and_then(|record| record.seq), *index)
-        };
-        if !order.is_sorted_by_key(key) {
-            order.sort_unstable_by_key(key);
-        }
-        if kinds & Kind::Place.bit() != 0 {
-            blocks::number_in_order(records, order);
-        }
-    }
-
     fn retry(&mut self, refused: &mut Refused<'_>) {
         loop {
             let before = refused.len();
-            self.open_barriers(refused.first().map_or(0, |seen| seen.cycle));
+            self.open_barriers(refused.first().map_or(0, |(seen, _)| seen.cycle));
             self.place_refused = false;
-            refused.retain(|seen| {
+            refused.retain(|(seen, _)| {
                 let fails = self.apply(seen).is_err();
                 self.place_refused |= fails && seen.event == Kind::Place;
                 fails
@@ -215,10 +206,13 @@ impl<C: Capacity> Monitor<C> {
     fn give_up(&mut self, refused: &mut Refused<'_>) -> Checked {
         self.retry(refused);
         self.place_refused = false;
-        for seen in core::mem::take(refused) {
-            if let Err(finding) = self.apply(seen)
-                && self.judge.applies(finding.violation.rule)
-            {
+        for (seen, first) in core::mem::take(refused) {
+            let Err(mut finding) = self.apply(seen) else { continue };
+            // Its subject may have gone since, which is not why it was refused.
+            if matches!(finding.violation.rule, Rule::UnknownWarp | Rule::UnknownKernel) {
+                finding.violation = first;
+            }
+            if self.judge.applies(finding.violation.rule) {
                 return Err(finding.caused_by(seen));
             }
         }
@@ -298,8 +292,8 @@ impl<C: Capacity> Monitor<C> {
     }
 }
 
-/// The records of a cycle that could not be applied yet.
-type Refused<'a> = heapless::Vec<&'a Record, 1024>;
+/// The records of a cycle that could not be applied yet, and why not at first.
+type Refused<'a> = heapless::Vec<(&'a Record, Violation), 512>;
 
 /// The SM's state, on the fields that it needs so that the others stay free to borrow.
 #[inline]

@@ -53,10 +53,16 @@ impl<C: Capacity> Monitor<C> {
             let age = if size == Size::Known { placed_at } else { !placed_at };
             (age, Some(*block) != oldest)
         };
-        if let Some(block) = starting.map(|row| row.block).min_by_key(age) {
-            return Ok(block);
-        }
         let is_named = seen.block.is_some() || seen.slot.is_some();
+        if let Some(row) = starting.min_by_key(|row| age(&row.block)) {
+            let block = row.block;
+            if !(is_named && core.is_drained(row) && self.retire_may_be_hidden()) {
+                return Ok(block);
+            }
+            // Its size is unknown and its warps have ended, so this may be the next of that name.
+            self.remove_block(block, seen.cycle)?;
+            return self.place(seen);
+        }
         if is_named && core.named_by(seen).next().is_some() {
             let why = Rule::WarpCount.into();
             return if self.imply_retires(why, seen) {
@@ -87,11 +93,8 @@ impl<C: Capacity> Monitor<C> {
         if free & bit(named.0) != 0 {
             return Ok(named);
         }
-        let is_drained = core.tables.resident(block.slot).is_some_and(|row| core.is_drained(row));
-        if (free == 0 || !self.tagged)
-            && !is_drained
-            && self.imply_retires(Rule::WarpSlot.into(), seen)
-        {
+
+        if (free == 0 || !self.tagged) && self.imply_retires(Rule::WarpSlot.into(), seen) {
             return self.slot_for(seen, block);
         }
         let lowest = bits::lowest(free).ok_or(Rule::WarpSlot)?;

@@ -6,7 +6,7 @@ use crate::bits::{self, bit};
 use crate::check::replay::Change;
 use crate::check::{Corner, Finding, Kind, Record};
 use crate::device::{FreeAt, SmSet, WarpChoice};
-use crate::{Arrival, Capacity, Cycle, Detail, Event, Rule, Violation, WarpId, WarpPolicy};
+use crate::{Arrival, Capacity, Cycle, Event, Rule, Violation, WarpId, WarpPolicy};
 
 impl<C: Capacity> Monitor<C> {
     #[inline]
@@ -57,7 +57,7 @@ impl<C: Capacity> Monitor<C> {
         if let Err(why) = core.tables.commit(seen.cycle, &event) {
             self.judge.unless_hidden(Kind::Ready, why, seen)?;
         }
-        if port.issues >= self.settings.issue_width {
+        if port.issues >= self.settings.issue_width || core.crowded_at == Some(seen.cycle) {
             self.excuse_extra_issue(seen, warp, port)?;
         }
         if self.judge.shows(Kind::Ready) {
@@ -84,12 +84,12 @@ impl<C: Capacity> Monitor<C> {
         warp: WarpId,
         port: Port,
     ) -> Result<(), Violation> {
-        let core = self.core(seen.sm_id()).ok_or(Rule::UnknownSm)?;
+        let core = core_mut(&mut self.cores, &self.device, seen.sm_id())?;
+        core.crowded_at = Some(seen.cycle);
         let (schedulers, width) = (self.device.schedulers, u64::from(self.settings.issue_width));
         let total: u64 =
             (0..schedulers).map(|s| u64::from(core.port_in(s, seen.cycle).issues)).sum();
-        let issues = u64::from(port.issues) + 1;
-        let why = Rule::IssueWidth.with(Detail::Differs { expected: width, seen: issues });
+        let why = Rule::IssueWidth.into();
         if total >= width * u64::from(schedulers) || width == 1 && port.issued & bit(warp.0) != 0 {
             return self.judge.unless_waived(Err(why));
         }
@@ -167,7 +167,10 @@ impl<C: Capacity> Monitor<C> {
             .require(single.is_none_or(|warp| core.tables.live() & bit(warp.0) != 0))?;
         let mask = seen.warps.unwrap_or(0);
         Rule::WarpSlot.require(mask == 0 || !self.tagged)?;
-        let warps = mask | single.map_or(0, |warp| bit(warp.0));
+        let mut warps = mask | single.map_or(0, |warp| bit(warp.0));
+        if !self.judge.applies(Rule::BarrierWait) {
+            warps &= core.tables.waiting();
+        }
         bits::members(warps).for_each(|warp| core.seal(WarpId(warp), seen.cycle));
         let whole = bits::members(mask).fold(0, |set, warp| set | core.fellows(WarpId(warp)));
         let expected = whole | warps & core.held;

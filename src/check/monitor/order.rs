@@ -1,0 +1,55 @@
+//! Putting one cycle's records in the specification's order.
+
+use super::Monitor;
+use crate::check::{Kind, Record};
+use crate::{Capacity, KernelId};
+
+impl<C: Capacity> Monitor<C> {
+    #[inline]
+    pub(super) fn sort(&self, records: &[Record], order: &mut [u16], kinds: u32) {
+        let key = |index: &u16| {
+            let record = records.get(usize::from(*index));
+            let phase = match record.map_or(Kind::End, |record| record.event) {
+                Kind::Ready if self.settings.ready_latency == 0 => Kind::End,
+                kind => kind.min(Kind::Launch),
+            };
+            // A warp that is only counted at one barrier may go on to wait at another.
+            let waits = record.is_some_and(|record| record.wait != Some(false));
+            (phase, record.and_then(|record| record.seq), waits, *index)
+        };
+        if !order.is_sorted_by_key(key) {
+            order.sort_unstable_by_key(key);
+        }
+        if kinds & Kind::Place.bit() != 0 {
+            let is_place = |index: &u16| key(index).0 == Kind::Place;
+            let first = order.iter().position(is_place).unwrap_or(0);
+            let count = order.iter().skip(first).take_while(|index| is_place(index)).count();
+            self.sort_places(records, order.get_mut(first..first + count).unwrap_or_default());
+        }
+    }
+
+    /// Keeps the turns that the kernels take, as far as they can be right.
+    fn sort_places(&self, records: &[Record], mut places: &mut [u16]) {
+        let record = |index: &u16| records.get(usize::from(*index));
+        // A kernel that raises the local-memory mark needs an empty device, so it came first.
+        let local = |index: &u16| {
+            let kernel = self.tables.kernel(KernelId(record(index)?.kernel?))?;
+            Some(kernel.local).filter(|&local| local > self.tables.local_mark())
+        };
+        let mut raises = self.device.local_drain && places.len() > 1;
+        while let Some((turn, later)) = core::mem::take(&mut places).split_first_mut() {
+            for other in later.iter_mut().filter(|_| raises) {
+                if local(other) > local(turn) {
+                    core::mem::swap(turn, other);
+                }
+            }
+            for other in later.iter_mut() {
+                let pair = record(turn).zip(record(other)).filter(|(a, b)| a.kernel == b.kernel);
+                if pair.and_then(|(a, b)| a.block.zip(b.block)).is_some_and(|(a, b)| b < a) {
+                    core::mem::swap(turn, other);
+                }
+            }
+            (places, raises) = (later, false);
+        }
+    }
+}

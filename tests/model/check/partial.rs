@@ -1,0 +1,149 @@
+//! Designs that leave out what they cannot show.
+
+use warpsched::Rule::*;
+use warpsched::check::{Kind, Level, WarpIds};
+use warpsched::device::FreeAt;
+
+use super::{Bench, bench};
+
+fn hiding(kind: Kind) -> Bench {
+    bench().set(|settings| settings.hidden.push(kind).unwrap())
+}
+
+#[test]
+fn a_dispatcher_alone() {
+    let log = "0 launch kernel=0 blocks=2 threads=64; 1 place; 2 place; 500000 retire block=1
+        500001 retire block=0; 500002 finish kernel=0";
+    bench().twins(log, ["500001 retire block=0;", ""], EarlyFinish, 500_002);
+    let checker = bench().run(log);
+    assert_eq!([OverCommit, EarlyRetire, RangeOverlap].map(|rule| checker.checks(rule)), [2, 0, 0]);
+}
+
+#[test]
+fn a_violation_that_hiding_explained_is_raised_once_the_event_shows() {
+    let log = "0 launch kernel=0 threads=32 stream=1; 0 launch kernel=1 threads=32 stream=1
+        1 start kernel=0 warp=0; 2 issue warp=0; 3 arrive warp=0; 5 exit warp=0; 6 retire
+        7 start kernel=1 warp=0; 8 arrive warp=0; 20 exit warp=0; 21 retire; 30 end";
+    bench().twins(log, ["30 end", "9 ready warps=0x1"], NotReady, 2);
+    bench().twins(log, ["30 end", "9 release warps=0x1"], BarrierWait, 5);
+    bench().twins(log, ["30 end", "22 finish kernel=1"], StreamOrder, 7);
+    let blocks = "0 launch kernel=0 blocks=2 threads=32; 1 place; 2 retire; 3 place; 9 retire";
+    bench().twins(blocks, ["9 retire", "4 start warp=0"], EarlyRetire, 2);
+    bench().twins("1 issue warp=0; 9 end", ["9 end", "9 start warp=1"], UnknownWarp, 1);
+    bench().twins(
+        "1 place warps=1; 2 retire",
+        ["2 retire", "2 launch kernel=0 threads=1"],
+        UnknownKernel,
+        1,
+    );
+}
+
+#[test]
+fn a_start_an_exit_or_a_retire_is_missed_unless_declared_hidden() {
+    let log = "0 launch kernel=0 threads=32; 1 place; 2 start warp=0; 3 issue warp=0; 4 exit warp=0
+        5 retire; 6 finish kernel=0";
+    for (line, kind, rule, cycle) in [
+        ("2 start warp=0", Kind::Start, UnknownWarp, 3),
+        ("4 exit warp=0", Kind::Exit, EarlyRetire, 5),
+        ("5 retire", Kind::Retire, EarlyFinish, 6),
+    ] {
+        bench().twins(log, [line, ""], rule, cycle);
+        hiding(kind).passes(&log.replace(line, ""));
+        hiding(kind).passes(log);
+    }
+    hiding(Kind::Arrive).passes(&log.replace("3 issue warp=0", "3 release warps=0x1"));
+}
+
+#[test]
+fn single_blocks_with_reused_ids_need_no_finish() {
+    let run = |n| {
+        format!(
+            "{n}0 launch kernel=3 threads=64; {n}2 start warp=900; {n}3 start warp=901;
+        {n}4 exit warp=901; {n}5 exit warp=900; {n}6 retire kernel=3;"
+        )
+    };
+    let log: String = (1..20).map(run).collect();
+    bench().at(Level::Policy).twins(&log, ["156 retire", "161 retire"], DuplicateKernel, 160);
+}
+
+#[test]
+fn warps_may_be_tags_unless_the_log_has_masks() {
+    let log = "0 launch kernel=0 threads=64; 1 start warp=70; 2 start warp=8; 3 arrive warp=8
+        4 arrive warp=70; 5 release warp=8; 6 release warp=70; 7 exit warp=8; 8 exit warp=70; 9 retire";
+    bench().twins(log, ["start warp=8", "start warp=70"], WarpSlot, 2);
+    bench().twins(log, ["exit warp=8", "exit warp=9"], UnknownWarp, 7);
+    bench().twins(log, ["5 release", "3 release"], BarrierRelease, 3);
+    bench().twins(log, ["9 retire", "9 ready warps=0x1"], WarpSlot, 1);
+    bench().set(|settings| settings.warp_ids = WarpIds::Slots).fails(log, WarpSlot, 1);
+
+    let two = "0 start warp=10; 0 start warp=11; 0 start warp=12; 1 issue warp=10; 1 issue warp=12";
+    let bench = bench().open_ended().device(|device| device.schedulers = 2);
+    bench.twins(two, ["1 issue warp=12", "1 issue warp=12; 1 issue warp=11"], IssueWidth, 1);
+    bench.twins(two, ["1 issue warp=12", "1 issue warp=10"], IssueWidth, 1);
+}
+
+#[test]
+fn a_start_belongs_to_the_oldest_block_with_unstarted_warps() {
+    let log =
+        "0 launch kernel=0 blocks=2 threads=64; 1 place slot=3; 2 place slot=1; 3 start warp=0
+        4 start warp=1; 5 start warp=2; 6 exit warp=0; 7 exit warp=1; 8 retire block=0";
+    bench().open_ended().twins(log, ["retire block=0", "retire sm=0 slot=1"], EarlyRetire, 8);
+    let elsewhere = "0 launch kernel=0 blocks=2 threads=32; 1 place block=0 sm=1; 2 start kernel=0 block=0 sm=1 warp=0";
+    let bench = bench().open_ended().device(|device| device.sms = 2);
+    bench.twins(elsewhere, ["sm=1 warp", "sm=0 warp"], UnknownBlock, 2);
+}
+
+#[test]
+fn a_warp_scheduler_alone_learns_a_blocks_size_from_its_barrier() {
+    let log = "1 start block=4 warp=0; 2 arrive warp=0; 5 start block=4 warp=1; 6 arrive warp=1
+        8 issue warp=0; 9 exit warp=0; 9 exit warp=1";
+    bench().twins(log, ["8 issue", "4 issue"], WarpCount, 5);
+    bench().twins(log, ["6 arrive warp=1", ""], BarrierWait, 8);
+    bench().twins(log, ["9 exit warp=1", ""], Unfinished, 9);
+    bench().twins(
+        &log.replace("block=4", "block=4 warps=2"),
+        ["8 issue", "4 issue"],
+        BarrierWait,
+        4,
+    );
+    let many: String =
+        (1..30).map(|n| format!("{n}0 start block={n} warp=0; {n}1 exit warp=0;")).collect();
+    bench().set(|settings| settings.warp_ids = WarpIds::Slots).passes(&many);
+}
+
+#[test]
+fn warps_of_unnamed_blocks_wait_only_for_their_release() {
+    let log = "1 start warp=0; 2 start warp=1; 3 arrive warp=0; 5 release warps=0x1; 6 issue warp=0
+        7 exit warp=0; 7 exit warp=1; 8 retire kernel=5";
+    bench().twins(log, ["6 issue", "4 issue"], BarrierWait, 4);
+}
+
+#[test]
+fn fixed_threads_never_start() {
+    let log = "0 ready warps=0x5; 1 issue warp=0; 2 issue warp=2; 3 issue warp=0";
+    bench().twins(log, ["warp=2", "warp=1"], NotReady, 2);
+    let in_turn = bench().at(Level::Policy).device(|d| d.warp_policy = "lrr".parse().unwrap());
+    in_turn.twins(log, ["warp=2", "warp=0"], WarpChoice, 2);
+    assert_eq!(bench().at(Level::Policy).run(log).checks(WarpChoice), 0, "ages are unknown");
+}
+
+#[test]
+fn hidden_addresses_are_only_counted() {
+    let log = "0 launch kernel=0 blocks=3 threads=32 shared=4096; 1 place; 2 place; 3 place
+        4 retire block=1; 4 launch kernel=1 threads=32 shared=8192; 6 place kernel=1";
+    for level in [Level::Legal, Level::Policy] {
+        bench().at(level).open_ended().twins(log, ["8192", "8193"], OverCommit, 6);
+    }
+}
+
+#[test]
+fn warps_may_wait_for_slots_after_their_block_is_accepted() {
+    let log = "0 launch kernel=0 blocks=2 threads=64; 1 place; 2 start warp=0; 3 start warp=1
+        4 place; 5 start warp=2; 200 exit warp=0; 201 start warp=0";
+    let three = bench().open_ended().device(|d| (d.warp_slots, d.free_at) = (3, FreeAt::Exit));
+    three.fails(log, WarpSlot, 4);
+    let lazy =
+        three.set(|settings| (settings.reserve_warps, settings.deadlines.start) = (false, 9));
+    lazy.twins(log, ["201 start", "199 start"], WarpSlot, 199);
+    lazy.twins(log, ["201 start", "211 start"], StartDeadline, 211);
+}
