@@ -122,6 +122,8 @@ pub enum Rule {
     SlotChoice,
     /// The warp that issues is the one that `warp_policy` picks.
     WarpChoice,
+    /// The block that is preempted is the one that its tenant's cap picks.
+    VictimChoice,
     /// A design makes exactly the model's decisions, in the model's cycles.
     CycleExact,
 }

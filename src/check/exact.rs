@@ -141,7 +141,7 @@ impl<C: Capacity, const BURST: usize> Exact<C, BURST> {
         let device = self.gpu.dispatcher().tables().device();
         let scheduler = |record: &Record| record.warp?.checked_rem(device.schedulers.into());
         let rivals = self.unmatched().filter(|expected| {
-            expected.event == seen.event && (expected.sm == seen.sm || seen.event == Kind::Place)
+            expected.event == seen.event && (expected.sm == seen.sm || seen.event.places())
         });
         let expected = rivals.min_by_key(|expected| scheduler(expected) != scheduler(seen));
         Finding { expected, ..Finding::of(Rule::CycleExact, &seen.for_device(device)) }

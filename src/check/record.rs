@@ -74,6 +74,10 @@ impl Kind {
         1 << self as u8
     }
 
+    pub(super) fn places(self) -> bool {
+        matches!(self, Self::Place | Self::Resume)
+    }
+
     pub(super) fn set(kinds: &[Self]) -> u32 {
         kinds.iter().fold(0, |set, kind| set | kind.bit())
     }
@@ -147,7 +151,7 @@ macro_rules! record {
                 let has_base = |&r| self.base[r].is_none_or(|b| b == whole.base[r].unwrap_or(b));
                 self.event == whole.event
                     $(&& (self.$field.is_none() || whole.$field.is_none() || self.$field == whole.$field))*
-                    && (!matches!(self.event, Kind::Place | Kind::Resume) || Resource::ALL.iter().all(has_base))
+                    && (!self.event.places() || Resource::ALL.iter().all(has_base))
             }
         }
     };

@@ -6,7 +6,7 @@
 
 use heapless::Deque;
 
-use super::{Finding, Record};
+use super::{Finding, Kind, Record};
 use crate::capacity::Row;
 use crate::dispatch::{DevicePlacement, DispatchTables, PlacementView};
 use crate::{
@@ -159,11 +159,16 @@ impl<C: Capacity> Replay<C> {
         }
         let require = |rule, holds| if holds { Ok(()) } else { Err((rule, Some(own))) };
         require(Rule::KernelChoice, own.block.kernel == block.kernel)?;
+        let resumes = seen.event == Kind::Resume;
+        let is_next = !(resumes && strict.kernel) || own.block.index == block.index;
+        let own_resumes = matches!(self.tables.event_for(own), Event::Resume(_));
+        require(Rule::KernelChoice, resumes == own_resumes && is_next)?;
         require(Rule::SmChoice, own.block.sm == block.sm)?;
+        require(Rule::SlotChoice, own.partner == seen.partner.map(SlotId))?;
         require(Rule::SlotChoice, !strict.slot || own.block.slot == placement.block.slot)?;
         let has_own_address = (own.base, own.carveout) == (placement.base, placement.carveout);
         require(Rule::AddressChoice, !strict.address || has_own_address)?;
-        let event = Event::Place(placement);
+        let event = self.tables.event_for(placement);
         require(Rule::AddressChoice, self.tables.commit(self.now, &event).is_ok())?;
         self.policy.observe(&event);
         Ok(())
@@ -191,6 +196,9 @@ impl<C: Capacity> Replay<C> {
     fn apply_change(&mut self) -> Option<()> {
         match self.changes.pop_front()? {
             (_, Change::Exit(block)) => self.tables.warp_exited(self.own(block)?).ok(),
+            (_, Change::Commit(Event::Preempt(block))) => {
+                self.tables.commit(self.now, &Event::Preempt(self.own(block)?)).ok()
+            }
             (seen_from, Change::Commit(event)) => {
                 // A design may free faster than its device says.
                 while let Event::Finish { kernel } = event

@@ -38,7 +38,9 @@ impl Level {
     pub fn of(rule: Rule) -> Self {
         use Rule::*;
         match rule {
-            KernelChoice | SmChoice | AddressChoice | SlotChoice | WarpChoice => Self::Policy,
+            KernelChoice | SmChoice | AddressChoice | SlotChoice | WarpChoice | VictimChoice => {
+                Self::Policy
+            }
             CycleExact => Self::Exact,
             _ => Self::Legal,
         }
@@ -126,7 +128,7 @@ pub struct Settings {
     pub warp_ids: WarpIds,
     /// Events that the design cannot show. Only `start`, `exit` and `retire` need saying, where
     /// their absence would look like a fault.
-    pub hidden: Vec<Kind, 13>,
+    pub hidden: Vec<Kind, { Kind::VARIANTS.len() }>,
     /// Rules that the design may break.
     pub waive: Vec<Rule, { Rule::COUNT }>,
     /// The progress deadlines.

@@ -1,15 +1,15 @@
 //! `place` and `retire`.
 
-use super::core_state::{Size, Tenant};
-use super::{Checked, Monitor, core_mut};
+use super::core_state::{Guest, Size};
+use super::{Checked, Monitor, core_at};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
 use crate::check::replay::{Change, Strict};
 use crate::check::{Corner, Finding, Kind, Record};
-use crate::device::{Fit, FreeAt, SmChoice};
+use crate::device::{Fit, FreeAt, Sharing, SmChoice};
 use crate::{
     Block, Capacity, Detail, Event, KernelId, Limit, Misfit, Placement, Resource, Rule, SlotId,
-    SmId, Violation,
+    SmId, TenantId, Violation,
 };
 
 /// The unstarted warps that a block of unknown size is taken to have.
@@ -41,20 +41,25 @@ impl<C: Capacity> Monitor<C> {
         let slot = seen.slot.filter(|&slot| free & bit(slot) != 0).or(bits::lowest(free));
         let slot = SlotId(slot.unwrap_or(u8::MAX));
         if let Some(shown) = seen.slot {
-            let mut tenants = core.residents().map(|(_, tenant)| tenant.slot);
-            let is_free = shown < self.device.block_slots && !tenants.any(|s| s == seen.slot);
+            let mut guests = core.residents().map(|(_, guest)| guest.slot);
+            let is_free = shown < self.device.block_slots && !guests.any(|s| s == seen.slot);
             self.judge.unless_waived(Rule::BlockSlot.require(is_free))?;
         }
         let (placed_at, changed_at) = (seen.cycle, seen.cycle);
-        let mut tenant = Tenant { slot: seen.slot, placed_at, changed_at, ..Row::EMPTY };
+        let mut guest = Guest { slot: seen.slot, placed_at, changed_at, ..Row::EMPTY };
         let block = Block { kernel, index: seen.block.unwrap_or(0), sm, slot };
+        let partner = self.partner_for(block, seen)?;
         let placement = match self.judge.shows(Kind::Launch) {
-            true => self.dispatch(block, seen, &mut tenant)?,
-            false => self.adopt(block, seen, &mut tenant)?,
+            true => self.dispatch(block, partner, seen, &mut guest)?,
+            false => self.adopt(block, seen, &mut guest)?,
         };
-        let core = core_mut(&mut self.cores, &self.device, sm)?;
+        let placement = Placement { partner, ..placement };
+        if partner.is_some() {
+            self.judge.count(&[Rule::Pairing]);
+        }
+        let core = core_at(&mut self.cores, &self.device, sm, seen.cycle)?;
         core.commit(seen.cycle, &Event::Place(placement))?;
-        *core.tenants.get_mut(usize::from(slot.0)).ok_or(Rule::BlockSlot)? = tenant;
+        *core.guests.get_mut(usize::from(slot.0)).ok_or(Rule::BlockSlot)? = guest;
         let is_shared = core.tables.residents().any(|row| row.block.kernel != kernel);
         self.judge.cover(Corner::SharedSm, is_shared);
         self.judge.cover(Corner::BlockSlotsFull, core.tables.free_block_slots() == 0);
@@ -69,7 +74,7 @@ impl<C: Capacity> Monitor<C> {
         &mut self,
         block: Block,
         seen: &Record,
-        own: &mut Tenant,
+        own: &mut Guest,
     ) -> Result<Placement, Violation> {
         self.judge.unless_hidden(Kind::Launch, Rule::UnknownKernel.into(), seen)?;
         if seen.block.is_some() && seen.kernel.is_some() {
@@ -81,22 +86,27 @@ impl<C: Capacity> Monitor<C> {
         own.size = if seen.warps.is_some() { Size::Known } else { Size::Open };
         let warps = seen.warps.unwrap_or(UNKNOWN_WARPS.into());
         Rule::WarpCount.require(warps <= 64)?;
-        Ok(Placement { block, warps: warps as u8, ..Placement::default() })
+        let tenant = seen.tenant.map(TenantId);
+        Ok(Placement { block, warps: warps as u8, tenant, ..Placement::default() })
     }
 
     /// Checks a block against its launch, and commits it to the dispatcher's tables.
     fn dispatch(
         &mut self,
         block: Block,
+        partner: Option<SlotId>,
         seen: &Record,
-        own: &mut Tenant,
+        own: &mut Guest,
     ) -> Result<Placement, Violation> {
         let (kernel, launched) = self.kernel(block.kernel)?;
-        let index = seen.block.unwrap_or_else(|| launched.numbers.lowest_unplaced());
+        let (tenant, resumes) = (kernel.tenant, seen.event == Kind::Resume);
+        let saved = || self.tables.saved(tenant.filter(|_| resumes)?).next();
+        let index = seen.block.or_else(saved).unwrap_or_else(|| launched.numbers.lowest_unplaced());
         let (block, footprint) = (Block { index, ..block }, launched.footprint);
         let carveout = self.tables.device().resources.shared.size;
-        let placement = Placement { block, warps: footprint.warps, carveout, ..<_>::default() };
-        let safe = self.tables.check_place(&placement, false).map(drop);
+        let placement =
+            Placement { block, warps: footprint.warps, carveout, tenant, ..<_>::default() };
+        let safe = self.tables.check_place(&placement, resumes).map(drop);
         // Where the log shows addresses, they say more than the sum does.
         safe.or_else(|why| if why.rule == Rule::OverCommit { Ok(()) } else { Err(why) })?;
 
@@ -105,18 +115,25 @@ impl<C: Capacity> Monitor<C> {
         let is_late = launched.cancelled_at.is_some_and(|at| seen.cycle > at.saturating_add(lag));
         waivable(Rule::ExtraBlock, index < kernel.blocks && !is_late)?;
         let last_of = Some(kernel.blocks).filter(|&blocks| kernel.placed + 1 == blocks);
-        waivable(Rule::DuplicateBlock, !launched.numbers.repeats(index, last_of))?;
+        waivable(Rule::DuplicateBlock, resumes || !launched.numbers.repeats(index, last_of))?;
+        waivable(Rule::UnknownTenant, seen.tenant.is_none_or(|id| tenant == Some(TenantId(id))))?;
         let warps = seen.warps.unwrap_or(footprint.warps.into());
         self.judge.unless_waived(Rule::WarpCount.require_equal(footprint.warps.into(), warps))?;
         self.check_addresses(seen, &footprint, own)?;
         safe?;
+        let core = self.core(block.sm).ok_or(Rule::UnknownSm)?;
+        self.judge.unless_waived(self.check_shared_sum(core, &footprint, partner))?;
         self.judge.unless_waived(self.check_pools(block, footprint.occupancy))?;
 
         let mut earlier = self.tables.kernels().take_while(|other| other.id != block.kernel);
         let overtakes = earlier.any(|other| other.blockers == 0 && other.placed < other.blocks);
         drop(earlier);
-        self.tables.commit(seen.cycle, &Event::Place(placement))?;
-        self.launched_mut(block.kernel)?.numbers.insert(index);
+        if resumes {
+            self.tables.commit(seen.cycle, &Event::Resume(placement))?;
+        } else {
+            self.tables.commit(seen.cycle, &Event::Place(placement))?;
+            self.launched_mut(block.kernel)?.numbers.insert(index);
+        }
         own.is_dispatched = true;
         self.follow_choice(block, seen, own);
         self.count_place(block.sm, seen, own);
@@ -127,6 +144,7 @@ impl<C: Capacity> Monitor<C> {
     /// However its warps are spread over the pools, an SM holds no more of a kernel than this.
     fn check_pools(&self, block: Block, occupancy: u8) -> Result<(), Violation> {
         let holds_whole_blocks = self.device.free_at == FreeAt::Retire
+            && self.device.sharing == Sharing::None
             && self.tables.device().warp_slots == self.device.warp_slots
             && self.tables.device().block_slots == self.device.block_slots;
         let own = self.tables.blocks(block.sm).filter(|other| other.kernel == block.kernel);
@@ -138,7 +156,7 @@ impl<C: Capacity> Monitor<C> {
         }
     }
 
-    fn count_place(&mut self, sm: SmId, seen: &Record, tenant: &Tenant) {
+    fn count_place(&mut self, sm: SmId, seen: &Record, guest: &Guest) {
         use Rule::*;
         self.judge.count(&[
             UnknownKernel,
@@ -151,6 +169,7 @@ impl<C: Capacity> Monitor<C> {
         let also = [
             (DuplicateBlock, seen.block.is_some()),
             (WarpCount, seen.warps.is_some()),
+            (NotSaved, seen.event == Kind::Resume),
             (LocalDrain, self.device.local_drain),
             (SmExclusive, !self.device.share_sms),
         ];
@@ -159,13 +178,13 @@ impl<C: Capacity> Monitor<C> {
             .for_each(|(rule, _)| self.judge.count(&[*rule]));
         self.judge
             .cover(Corner::WarpSlotsFull, self.tables.warps_held(sm) >= self.device.warp_slots);
-        self.count_addresses(sm, tenant);
+        self.count_addresses(sm, guest);
         self.cover_waiting_head(sm);
     }
 
     /// Shows a placement to the lagging tables, which compare it with the policy's if asked to.
-    fn follow_choice(&mut self, block: Block, seen: &Record, tenant: &Tenant) {
-        let has_base = Resource::ALL.iter().any(|&resource| tenant.ranges[resource].is_some());
+    fn follow_choice(&mut self, block: Block, seen: &Record, guest: &Guest) {
+        let has_base = Resource::ALL.iter().any(|&resource| guest.ranges[resource].is_some());
         let strict = Strict {
             kernel: self.judge.applies(Rule::KernelChoice),
             sm: self.judge.applies(Rule::SmChoice) && self.device.placement != SmChoice::Any,
@@ -173,8 +192,8 @@ impl<C: Capacity> Monitor<C> {
             address: self.judge.applies(Rule::AddressChoice) && self.device.fit != Fit::Any,
         };
         let [_, uncarved, counted] = &mut self.replays;
-        uncarved.alive &= tenant.carveout.is_none();
-        counted.alive &= tenant.carveout.is_none() && !has_base;
+        uncarved.alive &= guest.carveout.is_none();
+        counted.alive &= guest.carveout.is_none() && !has_base;
         let alive = self.replays.iter_mut().filter(|replay| replay.alive);
         let results = alive.map(|replay| replay.place(block, seen, strict));
         match results.reduce(Result::or) {
@@ -197,10 +216,7 @@ impl<C: Capacity> Monitor<C> {
                     (Rule::KernelChoice, strict.kernel),
                     (Rule::SmChoice, strict.sm),
                     (Rule::SlotChoice, strict.slot),
-                    (
-                        Rule::AddressChoice,
-                        strict.address && (has_base || tenant.carveout.is_some()),
-                    ),
+                    (Rule::AddressChoice, strict.address && (has_base || guest.carveout.is_some())),
                 ];
                 made.iter().filter(|made| made.1).for_each(|made| self.judge.count(&[made.0]));
             }
@@ -217,7 +233,7 @@ impl<C: Capacity> Monitor<C> {
         let on = |sm: u16| {
             let core = self.core(SmId(sm))?;
             let ranked = core.named_by(seen).map(|row| {
-                (!core.is_drained(row), core.tenant(row.block.slot).placed_at, row.block)
+                (!core.is_drained(row), core.guest(row.block.slot).placed_at, row.block)
             });
             ranked.min_by_key(|&(is_busy, placed_at, _)| (is_busy, placed_at))
         };
@@ -233,15 +249,15 @@ impl<C: Capacity> Monitor<C> {
 
     pub(super) fn retire(&mut self, seen: &Record) -> Checked {
         let Some(block) = self.find_block(seen) else {
-            let mut tenants = self.cores().flat_map(|core| core.residents());
-            let is_unnamed = tenants.any(|(_, tenant)| tenant.size == Size::Anonymous);
+            let mut guests = self.cores().flat_map(|core| core.residents());
+            let is_unnamed = guests.any(|(_, guest)| guest.size == Size::Anonymous);
             return Ok(Rule::UnknownBlock.require(is_unnamed)?);
         };
-        let core = core_mut(&mut self.cores, &self.device, block.sm)?;
+        let core = core_at(&mut self.cores, &self.device, block.sm, seen.cycle)?;
         let row = core.tables.resident(block.slot).ok_or(Rule::UnknownBlock)?;
         let live = (row.slots & core.tables.live()).count_ones();
         let started = u32::from(row.warps - row.unstarted);
-        let is_sized = core.tenant(block.slot).size == Size::Known;
+        let is_sized = core.guest(block.slot).size == Size::Known;
         let warps = if is_sized { row.warps.into() } else { started };
         let (expected, exited) = (warps.into(), (started - live).into());
         let early = Rule::EarlyRetire.with(Detail::Differs { expected, seen: exited });
@@ -252,7 +268,7 @@ impl<C: Capacity> Monitor<C> {
         } else if live == 0 && started > 0 {
             self.judge.count(&[Rule::EarlyRetire, Rule::RetireDeadline]);
         }
-        let placed_at = core.tenant(block.slot).placed_at;
+        let placed_at = core.guest(block.slot).placed_at;
         let has_elder = core.residents().any(|(_, other)| other.placed_at < placed_at);
         self.judge.cover(Corner::RetireOutOfOrder, has_elder);
         self.judge.count(&[Rule::UnknownBlock]);
@@ -261,10 +277,10 @@ impl<C: Capacity> Monitor<C> {
 
     pub(super) fn remove_block(&mut self, block: Block, cycle: u64) -> Result<(), Violation> {
         let (core, event) =
-            (core_mut(&mut self.cores, &self.device, block.sm)?, Event::Retire(block));
+            (core_at(&mut self.cores, &self.device, block.sm, cycle)?, Event::Retire(block));
         core.drain(block.slot, cycle);
         core.commit(cycle, &event)?;
-        if !core.tenant(block.slot).is_dispatched {
+        if !core.guest(block.slot).is_dispatched {
             return Ok(());
         }
         self.tables.commit(cycle, &event)?;
@@ -286,7 +302,7 @@ impl<C: Capacity> Monitor<C> {
     pub(super) fn imply_retires(&mut self, why: Violation, seen: &Record) -> bool {
         let drained = |own: &Self| {
             let core = own.core(seen.sm_id()).filter(|_| own.retire_may_be_hidden())?;
-            let mut real = core.residents().filter(|(_, tenant)| tenant.size != Size::Anonymous);
+            let mut real = core.residents().filter(|(_, guest)| guest.size != Size::Anonymous);
             real.find(|(row, _)| core.is_drained(row)).map(|(row, _)| row.block)
         };
         let mut any = false;

@@ -26,7 +26,7 @@ pub(super) enum Size {
 
 /// What the checker knows of a block besides its row in the tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Tenant {
+pub(super) struct Guest {
     pub size: Size,
     /// Whether the dispatcher's tables hold it too.
     pub is_dispatched: bool,
@@ -39,7 +39,7 @@ pub(super) struct Tenant {
     pub changed_at: Cycle,
 }
 
-impl Row for Tenant {
+impl Row for Guest {
     const EMPTY: Self = Self {
         size: Size::Known,
         is_dispatched: false,
@@ -75,13 +75,15 @@ pub(super) struct Port {
 pub(in crate::check) struct Core<C: Capacity> {
     pub(super) tables: SmTables<C>,
     pub(super) policy: DeviceWarpPolicy,
-    pub(super) tenants: C::PerBlockSlot<Tenant>,
+    pub(super) guests: C::PerBlockSlot<Guest>,
     pub(super) warps: C::PerWarpSlot<Warp>,
     pub(super) ports: [Port; MAX_SCHEDULERS as usize],
     /// The waiters whose barrier is complete, and which the design has yet to release.
     pub(super) held: u64,
     /// `ready` masks, each with the cycle from which it counts.
     masks: Deque<(Cycle, u64, u64), { Settings::MAX_READY_LATENCY as usize + 1 }>,
+    /// The last cycle that the tables have begun.
+    begun: Option<Cycle>,
     pub(super) started_at: Option<Cycle>,
     /// When a scheduler last issued more than its width, as it may if warps are only tags.
     pub(super) crowded_at: Option<Cycle>,
@@ -95,11 +97,12 @@ impl<C: Capacity> Row for Core<C> {
     const EMPTY: Self = Self {
         tables: Row::EMPTY,
         policy: DeviceWarpPolicy::EMPTY,
-        tenants: Row::EMPTY,
+        guests: Row::EMPTY,
         warps: Row::EMPTY,
         ports: [Port { issued_at: 0, issued: 0, issues: 0 }; _],
         held: 0,
         masks: Deque::new(),
+        begun: None,
         started_at: None,
         crowded_at: None,
         unfilled_at: 0,
@@ -137,7 +140,6 @@ impl<C: Capacity> Core<C> {
     /// Notes a `ready` of `cycle` that counts `latency` later.
     #[inline]
     pub(super) fn set_ready(&mut self, cycle: Cycle, latency: u8, warps: u64, long_wait: u64) {
-        self.apply_masks(cycle);
         let from = cycle.saturating_add(latency.into());
         if self.masks.back().is_some_and(|last| last.0 >= from) {
             self.masks.pop_back();
@@ -146,9 +148,33 @@ impl<C: Capacity> Core<C> {
         let _ = self.masks.push_back((from, warps, long_wait));
     }
 
-    /// Puts in force the masks that count by `cycle`.
+    /// Brings the tables to the start of `cycle`, unless they are in it already.
     #[inline]
-    pub(super) fn apply_masks(&mut self, cycle: Cycle) {
+    pub(super) fn at(&mut self, cycle: Cycle) -> &mut Self {
+        if self.tables.holds_back() {
+            self.begin_through(cycle);
+        }
+        self.apply_masks(cycle);
+        self
+    }
+
+    /// Begins each cycle up to `cycle` in which a lock or a quota can change.
+    fn begin_through(&mut self, cycle: Cycle) {
+        while self.begun.is_none_or(|begun| begun < cycle) {
+            let next = self.begun.map_or(cycle, |begun| begun + 1);
+            self.apply_masks(next);
+            let masked = self.masks.front().map_or(cycle, |mask| mask.0.min(cycle));
+            let next = if self.tables.changes_by_itself(next) { next } else { masked };
+            self.apply_masks(next);
+            let eligible = self.tables.eligible();
+            self.tables.begin(next);
+            self.stamp(self.tables.eligible() & !eligible, next);
+            self.begun = Some(next);
+        }
+    }
+
+    #[inline]
+    fn apply_masks(&mut self, cycle: Cycle) {
         while let Some(&(from, warps, long_wait)) = self.masks.front().filter(|m| m.0 <= cycle) {
             self.masks.pop_front();
             // The tables take any mask.
@@ -173,11 +199,11 @@ impl<C: Capacity> Core<C> {
     /// Ends an open block's growth, because one of its warps leaves a barrier.
     pub(super) fn seal(&mut self, warp: WarpId, cycle: Cycle) {
         let Some(Block { slot, .. }) = self.tables.block_of(warp) else { return };
-        let tenant = self.tenants.get_mut(usize::from(slot.0));
-        if let Some(tenant) = tenant.filter(|tenant| tenant.size == Size::Open)
+        let guest = self.guests.get_mut(usize::from(slot.0));
+        if let Some(guest) = guest.filter(|guest| guest.size == Size::Open)
             && self.tables.waiting() & !self.held & bit(warp.0) != 0
         {
-            tenant.size = Size::Sealed;
+            guest.size = Size::Sealed;
             self.tables.set_unstarted(slot, 0);
             self.open_barriers(cycle);
         }
@@ -222,40 +248,40 @@ impl<C: Capacity> Core<C> {
         self.warps.get(usize::from(slot)).unwrap_or(&Warp::EMPTY)
     }
 
-    pub(super) fn tenant(&self, slot: SlotId) -> &Tenant {
-        self.tenants.get(usize::from(slot.0)).unwrap_or(&Tenant::EMPTY)
+    pub(super) fn guest(&self, slot: SlotId) -> &Guest {
+        self.guests.get(usize::from(slot.0)).unwrap_or(&Guest::EMPTY)
     }
 
     pub(super) fn size_of(&self, warp: WarpId) -> Size {
-        self.tables.block_of(warp).map_or(Size::Known, |block| self.tenant(block.slot).size)
+        self.tables.block_of(warp).map_or(Size::Known, |block| self.guest(block.slot).size)
     }
 
-    pub(super) fn residents(&self) -> impl Iterator<Item = (&Resident, &Tenant)> + Clone {
-        let slots = (0..64).map(SlotId).take(self.tenants.len());
-        slots.filter_map(|slot| Some((self.tables.resident(slot)?, self.tenant(slot))))
+    pub(super) fn residents(&self) -> impl Iterator<Item = (&Resident, &Guest)> + Clone {
+        let slots = (0..64).map(SlotId).take(self.guests.len());
+        slots.filter_map(|slot| Some((self.tables.resident(slot)?, self.guest(slot))))
     }
 
     /// The blocks that `seen` could mean, by the fields that it has.
     pub(super) fn named_by(&self, seen: &Record) -> impl Iterator<Item = &Resident> {
         self.tables.residents().filter(|Resident { block, .. }| {
-            let tenant = self.tenant(block.slot);
+            let guest = self.guest(block.slot);
             seen.block.is_none_or(|index| index == block.index)
                 && seen.kernel.is_none_or(|kernel| kernel == block.kernel.0)
-                && seen.slot.zip(tenant.slot).is_none_or(|(seen, own)| seen == own)
-                && tenant.size != Size::Anonymous
+                && seen.slot.zip(guest.slot).is_none_or(|(seen, own)| seen == own)
+                && guest.size != Size::Anonymous
         })
     }
 
     /// Whether a block has no live warp, and none known to be yet to start.
     pub(super) fn is_drained(&self, row: &Resident) -> bool {
-        let is_open = self.tenant(row.block.slot).size != Size::Known;
+        let is_open = self.guest(row.block.slot).size != Size::Known;
         row.slots & self.tables.live() == 0
             && (row.unstarted == 0 || is_open && row.warps > row.unstarted)
     }
 
     /// Whether a log that ended now would leave work undone.
     pub(super) fn has_work(&self, drained_may_stay: bool) -> bool {
-        self.residents().any(|(row, tenant)| match tenant.size {
+        self.residents().any(|(row, guest)| match guest.size {
             // Warps that the log never saw start are fixed threads, which need not end.
             Size::Anonymous => self.started_at.is_some() && !self.is_drained(row),
             _ => !(drained_may_stay && self.is_drained(row)),
@@ -263,14 +289,14 @@ impl<C: Capacity> Core<C> {
     }
 
     pub(in crate::check) fn block_entries(&self) -> impl Iterator<Item = BlockEntry> {
-        let real = self.residents().filter(|(_, tenant)| tenant.size != Size::Anonymous);
-        real.map(|(row, tenant)| BlockEntry {
+        let real = self.residents().filter(|(_, guest)| guest.size != Size::Anonymous);
+        real.map(|(row, guest)| BlockEntry {
             block: row.block,
-            placed_at: tenant.placed_at,
-            warps: (tenant.size == Size::Known).then_some(row.warps),
+            placed_at: guest.placed_at,
+            warps: (guest.size == Size::Known).then_some(row.warps),
             started: row.warps - row.unstarted,
             live: (row.slots & self.tables.live()).count_ones() as u8,
-            ranges: tenant.ranges,
+            ranges: guest.ranges,
         })
     }
 
@@ -281,6 +307,7 @@ impl<C: Capacity> Core<C> {
             state: match self.tables.barrier_of(warp) {
                 Some(barrier) if self.held & bit(warp.0) != 0 => WarpState::AwaitsRelease(barrier),
                 Some(barrier) => WarpState::AtBarrier(barrier),
+                None if self.tables.held_back() & bit(warp.0) != 0 => WarpState::HeldBack,
                 None if self.tables.eligible() & bit(warp.0) != 0 => WarpState::Eligible,
                 None => WarpState::NotReady,
             },
@@ -323,6 +350,8 @@ pub enum WarpState {
     Eligible,
     /// Its ready bit, which a log may not show.
     NotReady,
+    /// A lock, the throttle, a quota, or its block being saved.
+    HeldBack,
     /// Other warps, at this barrier.
     AtBarrier(u8),
     /// The release of this barrier, which is complete.

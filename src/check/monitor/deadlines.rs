@@ -59,7 +59,7 @@ impl<C: Capacity> Monitor<C> {
 
     #[cold]
     fn audit(&mut self, cycle: Cycle) -> Checked {
-        self.cores.iter_mut().take(self.device.sms.into()).for_each(|core| core.apply_masks(cycle));
+        self.cores.iter_mut().take(self.device.sms.into()).for_each(|core| _ = core.at(cycle));
         loop {
             self.replays.iter_mut().for_each(|replay| replay.advance(cycle));
             let first = self.first_duty();
@@ -127,17 +127,17 @@ impl<C: Capacity> Monitor<C> {
 
     fn block_duties(&self, core: &Core<C>) -> impl Iterator<Item = Duty> {
         let deadlines = self.settings.deadlines;
-        let sized = core.residents().filter(|(_, tenant)| tenant.size == Size::Known);
-        sized.filter_map(move |(row, tenant)| {
+        let sized = core.residents().filter(|(_, guest)| guest.size == Size::Known);
+        sized.filter_map(move |(row, guest)| {
             let subject = Subject::Block(row.block);
             if core.is_drained(row) {
-                let (since, allowed) = (tenant.changed_at, deadlines.retire.into());
+                let (since, allowed) = (guest.changed_at, deadlines.retire.into());
                 let (rule, kind) = (Rule::RetireDeadline, Kind::Retire);
                 return Some(Duty { rule, since, allowed, kind, subject });
             }
             (row.unstarted > 0 && core.tables.free_warp_slots() != 0).then_some(Duty {
                 rule: Rule::StartDeadline,
-                since: tenant.placed_at.max(core.started_at.unwrap_or(0)).max(core.unfilled_at),
+                since: guest.placed_at.max(core.started_at.unwrap_or(0)).max(core.unfilled_at),
                 allowed: u64::from(deadlines.start) + u64::from(self.device.start_interval),
                 kind: Kind::Start,
                 subject,

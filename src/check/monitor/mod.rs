@@ -10,17 +10,18 @@ mod deadlines;
 mod kernels;
 mod order;
 mod ranges;
+mod sharing;
 mod starts;
 mod warps;
 
-use self::core_state::Core;
 pub use self::core_state::{BlockEntry, WarpEntry, WarpState};
+use self::core_state::{Core, Size};
 use self::kernels::Launched;
 use super::judge::Judge;
 use super::replay::{Change, Replay};
 use super::{Corner, Finding, Kind, Level, Malformed, Record, Settings, WarpIds};
 use crate::capacity::Row;
-use crate::device::{Scope, SmSet};
+use crate::device::{Scope, Sharing, SmSet};
 use crate::dispatch::DispatchTables;
 use crate::{Capacity, ConfigError, Cycle, Device, KernelId, Resource, Rule, SmId, Violation};
 
@@ -100,6 +101,9 @@ impl<C: Capacity> Monitor<C> {
         counted.configure(&counting(&device, false), window)?;
         counted.alive = device.ranged_resources() > 0;
         let mut counting = counting(&device, true);
+        if let Some(resource) = device.sharing.resource() {
+            (counting.sharing, counting.resources[resource].size) = (Sharing::None, 0);
+        }
         if !self.settings.reserve_warps {
             counting.warp_slots = 64;
         }
@@ -146,6 +150,10 @@ impl<C: Capacity> Monitor<C> {
         if let Some(field) = record.missing_field(self.device.sms) {
             return Err(Malformed::Missing(record.event, field));
         }
+        if self.device.sharing != Sharing::None && record.event.places() && record.slot.is_none() {
+            // Partners name each other by slot.
+            return Err(Malformed::Missing(record.event, super::Field::Slot));
+        }
         let is_of_tags = self.settings.warp_ids == WarpIds::Tags
             && record.is_mask(super::Field::Warps)
             && record.warps.is_some();
@@ -171,7 +179,7 @@ impl<C: Capacity> Monitor<C> {
                 self.give_up(&mut refused)?;
             }
             if let Err(finding) = self.apply(seen) {
-                self.place_refused |= seen.event == Kind::Place;
+                self.place_refused |= seen.event.places();
                 // There was room, or `give_up` made some.
                 let _ = refused.push((seen, finding.violation));
             }
@@ -192,7 +200,7 @@ impl<C: Capacity> Monitor<C> {
             self.place_refused = false;
             refused.retain(|(seen, _)| {
                 let fails = self.apply(seen).is_err();
-                self.place_refused |= fails && seen.event == Kind::Place;
+                self.place_refused |= fails && seen.event.places();
                 fails
             });
             if refused.len() == before {
@@ -222,7 +230,9 @@ impl<C: Capacity> Monitor<C> {
     #[inline]
     fn apply(&mut self, seen: &Record) -> Checked {
         match seen.event {
-            Kind::Issue | Kind::Arrive | Kind::Exit | Kind::Release if self.ignores_warps() => {
+            Kind::Issue | Kind::Arrive | Kind::Exit | Kind::Release | Kind::Lanes
+                if self.ignores_warps() =>
+            {
                 Ok(())
             }
             Kind::Issue => self.issue(seen),
@@ -231,7 +241,7 @@ impl<C: Capacity> Monitor<C> {
             Kind::Release => self.release(seen),
             Kind::Exit => self.exit(seen),
             Kind::Start => self.start(seen),
-            Kind::Place => self.place(seen).map(drop),
+            Kind::Place | Kind::Resume => self.place(seen).map(drop),
             Kind::Retire => self.retire(seen),
             Kind::Launch => self.launch(seen),
             Kind::Cancel => self.cancel(seen),
@@ -244,8 +254,14 @@ impl<C: Capacity> Monitor<C> {
                 Ok(())
             }
             Kind::End => Ok(()),
-            // Only the `exact` level follows the events of "Sharing an SM".
-            _ => Err(Rule::NotAnInput.into()),
+            Kind::Preempt => self.preempt(seen),
+            Kind::Lanes
+            | Kind::Unlock
+            | Kind::Needs
+            | Kind::Cap
+            | Kind::Quota
+            | Kind::Epoch
+            | Kind::Throttle => self.sharing_input(seen),
         }
     }
 
@@ -295,14 +311,16 @@ impl<C: Capacity> Monitor<C> {
 /// The records of a cycle that could not be applied yet, and why not at first.
 type Refused<'a> = heapless::Vec<(&'a Record, Violation), 512>;
 
-/// The SM's state, on the fields that it needs so that the others stay free to borrow.
+/// An SM's state in `cycle`. It takes only the fields that it needs, so the others can be borrowed.
 #[inline]
-fn core_mut<'a, C: Capacity>(
+fn core_at<'a, C: Capacity>(
     cores: &'a mut [Core<C>],
     device: &Device,
     sm: SmId,
+    cycle: Cycle,
 ) -> Result<&'a mut Core<C>, Rule> {
-    cores.get_mut(usize::from(sm.0)).filter(|_| sm.0 < device.sms).ok_or(Rule::UnknownSm)
+    let core = cores.get_mut(usize::from(sm.0)).filter(|_| sm.0 < device.sms);
+    Ok(core.ok_or(Rule::UnknownSm)?.at(cycle))
 }
 
 /// `device` without carve-outs, and with amounts in place of ranges and, if asked, of pools.

@@ -11,6 +11,7 @@ impl<C: Capacity> Monitor<C> {
             let record = records.get(usize::from(*index));
             let phase = match record.map_or(Kind::End, |record| record.event) {
                 Kind::Ready if self.settings.ready_latency == 0 => Kind::End,
+                Kind::Resume => Kind::Place,
                 kind => kind.min(Kind::Launch),
             };
             // A warp that is only counted at one barrier may go on to wait at another.
@@ -20,7 +21,7 @@ impl<C: Capacity> Monitor<C> {
         if !order.is_sorted_by_key(key) {
             order.sort_unstable_by_key(key);
         }
-        if kinds & Kind::Place.bit() != 0 {
+        if kinds & Kind::set(&[Kind::Place, Kind::Resume]) != 0 {
             let is_place = |index: &u16| key(index).0 == Kind::Place;
             let first = order.iter().position(is_place).unwrap_or(0);
             let count = order.iter().skip(first).take_while(|index| is_place(index)).count();
@@ -44,7 +45,9 @@ impl<C: Capacity> Monitor<C> {
                 }
             }
             for other in later.iter_mut() {
-                let pair = record(turn).zip(record(other)).filter(|(a, b)| a.kernel == b.kernel);
+                let pair = record(turn).zip(record(other)).filter(|(a, b)| {
+                    a.kernel == b.kernel && (a.event, b.event) == (Kind::Place, Kind::Place)
+                });
                 if pair.and_then(|(a, b)| a.block.zip(b.block)).is_some_and(|(a, b)| b < a) {
                     core::mem::swap(turn, other);
                 }

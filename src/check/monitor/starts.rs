@@ -1,13 +1,13 @@
 //! `start`: finding the warp's block, and giving its tag a slot.
 
 use super::blocks::UNKNOWN_WARPS;
-use super::core_state::{Size, Tenant, Warp};
-use super::{Checked, Monitor, core_mut};
+use super::core_state::{Guest, Size, Warp};
+use super::{Checked, Monitor, core_at};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
 use crate::check::{Finding, Kind, Record, WarpIds};
 use crate::device::BarrierMembers;
-use crate::{Block, Capacity, Event, Placement, Rule, SlotId, SmId, Violation, WarpId};
+use crate::{Block, Capacity, Event, Placement, Rule, SlotId, Violation, WarpId};
 
 impl<C: Capacity> Monitor<C> {
     pub(super) fn start(&mut self, seen: &Record) -> Checked {
@@ -15,18 +15,18 @@ impl<C: Capacity> Monitor<C> {
         // The block comes first, as placing it may retire others and free their warp slots.
         let block = self.block_for(seen)?;
         let warp = self.slot_for(seen, block)?;
-        let core = core_mut(&mut self.cores, &self.device, sm)?;
+        let core = core_at(&mut self.cores, &self.device, sm, seen.cycle)?;
         let expected = core.tables.next_warp_slot();
-        let tenant = *core.tenant(block.slot);
+        let guest = *core.guest(block.slot);
         core.start(seen.cycle, block, warp, tag)?;
         core.started_at = Some(seen.cycle);
         self.judge.count(&[Rule::UnknownSm, Rule::WarpSlot]);
-        if tenant.size == Size::Known {
+        if guest.size == Size::Known {
             self.judge.count(&[Rule::UnknownBlock, Rule::WarpCount, Rule::StartDeadline]);
         }
         // Small tags look like slots, so the choice is checked only where the log says that they are.
         let is_slot = self.settings.warp_ids == WarpIds::Slots
-            || seen.slot.is_some() && tenant.is_dispatched && !self.tagged;
+            || seen.slot.is_some() && guest.is_dispatched && !self.tagged;
         if is_slot && self.judge.applies(Rule::SlotChoice) {
             self.judge.count(&[Rule::SlotChoice]);
             if let Some(own) = expected.filter(|&own| own != warp) {
@@ -40,7 +40,7 @@ impl<C: Capacity> Monitor<C> {
     /// The block that a starting warp belongs to, which is placed now if the log has not placed it.
     fn block_for(&mut self, seen: &Record) -> Result<Block, Finding> {
         let core = self.core(seen.sm_id()).ok_or(Rule::UnknownSm)?;
-        let may_grow = |slot| match core.tenant(slot).size {
+        let may_grow = |slot| match core.guest(slot).size {
             Size::Sealed => self.device.barrier_members == BarrierMembers::Resident,
             size => size == Size::Open,
         };
@@ -48,7 +48,7 @@ impl<C: Capacity> Monitor<C> {
             core.named_by(seen).filter(|row| row.unstarted > 0 || may_grow(row.block.slot));
         let oldest = core.tables.due_start();
         let age = |block: &Block| {
-            let Tenant { size, placed_at, .. } = *core.tenant(block.slot);
+            let Guest { size, placed_at, .. } = *core.guest(block.slot);
             // A block of unknown size is taken to be complete once another is placed.
             let age = if size == Size::Known { placed_at } else { !placed_at };
             (age, Some(*block) != oldest)
@@ -82,7 +82,7 @@ impl<C: Capacity> Monitor<C> {
             return self.place(seen);
         }
         self.judge.unless_hidden(Kind::Launch, Rule::UnknownKernel.into(), seen)?;
-        Ok(self.anonymous_block(seen.sm_id())?)
+        Ok(self.anonymous_block(seen)?)
     }
 
     /// The slot of a starting warp: the one that the log names, unless that is only a tag.
@@ -113,16 +113,20 @@ impl<C: Capacity> Monitor<C> {
     }
 
     /// The SM's stand-in for the blocks that the log does not name.
-    fn anonymous_block(&mut self, sm: SmId) -> Result<Block, Violation> {
-        let core = core_mut(&mut self.cores, &self.device, sm)?;
+    fn anonymous_block(&mut self, seen: &Record) -> Result<Block, Violation> {
+        let sm = seen.sm_id();
+        let core = core_at(&mut self.cores, &self.device, sm, seen.cycle)?;
         if let Some((row, _)) = core.residents().find(|(_, own)| own.size == Size::Anonymous) {
             return Ok(row.block);
         }
         let slot = bits::lowest(core.tables.free_block_slots()).ok_or(Rule::BlockSlot)?;
         let block = Block { sm, slot: SlotId(slot), ..Block::default() };
-        core.commit(0, &Event::Place(Placement { block, warps: UNKNOWN_WARPS, ..<_>::default() }))?;
-        let tenant = core.tenants.get_mut(usize::from(slot)).ok_or(Rule::BlockSlot)?;
-        *tenant = Tenant { size: Size::Anonymous, ..Row::EMPTY };
+        core.commit(
+            seen.cycle,
+            &Event::Place(Placement { block, warps: UNKNOWN_WARPS, ..<_>::default() }),
+        )?;
+        let guest = core.guests.get_mut(usize::from(slot)).ok_or(Rule::BlockSlot)?;
+        *guest = Guest { size: Size::Anonymous, ..Row::EMPTY };
         core.tables.free_at_exit();
         Ok(block)
     }
@@ -138,9 +142,9 @@ impl<C: Capacity> Monitor<C> {
     pub(super) fn imply_start(&mut self, seen: &Record, tag: u32) -> Result<WarpId, Violation> {
         Rule::UnknownWarp.require(self.may_have_fixed_threads())?;
         self.judge.unless_hidden(Kind::Start, Rule::UnknownWarp.into(), seen)?;
-        let block = self.anonymous_block(seen.sm_id())?;
+        let block = self.anonymous_block(seen)?;
         let warp = self.slot_for(&Record { warp: Some(tag), ..*seen }, block)?;
-        let core = core_mut(&mut self.cores, &self.device, block.sm)?;
+        let core = core_at(&mut self.cores, &self.device, block.sm, seen.cycle)?;
         core.start(seen.cycle, block, warp, tag)?;
         if self.judge.shows(Kind::Ready) {
             for other in bits::members(core.tables.free_warp_slots()) {
@@ -153,12 +157,12 @@ impl<C: Capacity> Monitor<C> {
 
 impl<C: Capacity> super::Core<C> {
     fn start(&mut self, cycle: u64, block: Block, warp: WarpId, tag: u32) -> Result<(), Violation> {
-        let tenant = self.tenants.get_mut(usize::from(block.slot.0)).ok_or(Rule::UnknownBlock)?;
-        if tenant.size != Size::Known {
+        let guest = self.guests.get_mut(usize::from(block.slot.0)).ok_or(Rule::UnknownBlock)?;
+        if guest.size != Size::Known {
             self.tables.set_unstarted(block.slot, UNKNOWN_WARPS);
         }
-        if tenant.size == Size::Sealed {
-            tenant.size = Size::Open;
+        if guest.size == Size::Sealed {
+            guest.size = Size::Open;
         }
         self.commit(cycle.saturating_add(1), &Event::Start { block, warp })?;
         let row = self.warps.get_mut(usize::from(warp.0)).ok_or(Rule::WarpSlot)?;

@@ -1,7 +1,7 @@
 //! `ready`, `issue`, `arrive`, `release` and `exit`.
 
 use super::core_state::{Core, Port, Size};
-use super::{Checked, Monitor, core_mut};
+use super::{Checked, Monitor, core_at};
 use crate::bits::{self, bit};
 use crate::check::replay::Change;
 use crate::check::{Corner, Finding, Kind, Record};
@@ -12,7 +12,7 @@ impl<C: Capacity> Monitor<C> {
     #[inline]
     pub(super) fn ready(&mut self, seen: &Record) -> Checked {
         let (warps, long_wait) = (seen.warps.unwrap_or(0), seen.long_wait.unwrap_or(0));
-        let core = core_mut(&mut self.cores, &self.device, seen.sm_id())?;
+        let core = core_at(&mut self.cores, &self.device, seen.sm_id(), seen.cycle)?;
         core.set_ready(seen.cycle, self.settings.ready_latency, warps, long_wait);
         Ok(())
     }
@@ -20,12 +20,15 @@ impl<C: Capacity> Monitor<C> {
     /// The slot of the warp that `seen` names, which has to be live and not at a barrier.
     #[inline]
     fn running_warp(&mut self, seen: &Record) -> Result<WarpId, Violation> {
-        let core = core_mut(&mut self.cores, &self.device, seen.sm_id())?;
-        core.apply_masks(seen.cycle);
+        let core = core_at(&mut self.cores, &self.device, seen.sm_id(), seen.cycle)?;
+
         let tag = seen.warp.unwrap_or(0);
         let warp = core.slot_of(tag, self.tagged);
         if core.tables.live() & bit(warp.0) == 0 {
             return self.imply_start(seen, tag);
+        }
+        if seen.event == Kind::Exit && core.tables.preempted_warps() & bit(warp.0) != 0 {
+            core.wake(bit(warp.0), seen.cycle);
         }
         if core.tables.waiting() & bit(warp.0) != 0 {
             if !self.judge.shows(Kind::Release) {
@@ -51,20 +54,35 @@ impl<C: Capacity> Monitor<C> {
     pub(super) fn issue(&mut self, seen: &Record) -> Checked {
         let (sm, warp) = (seen.sm_id(), self.running_warp(seen)?);
         let scheduler = warp.0.checked_rem(self.device.schedulers).unwrap_or(0);
-        let core = core_mut(&mut self.cores, &self.device, sm)?;
+        let core = core_at(&mut self.cores, &self.device, sm, seen.cycle)?;
         let port = core.port_in(scheduler, seen.cycle);
         let event = Event::Issue { sm, warp, stalled: seen.stalled == Some(true) };
-        if let Err(why) = core.tables.commit(seen.cycle, &event) {
-            self.judge.unless_hidden(Kind::Ready, why, seen)?;
+        let is_crowded =
+            port.issues >= self.settings.issue_width || core.crowded_at == Some(seen.cycle);
+        let (refusal, holds_back) = (core.tables.check_issue(warp), core.tables.holds_back());
+        match refusal {
+            Ok(()) => {}
+            Err(why) if why.rule == Rule::NotReady => {
+                self.judge.unless_hidden(Kind::Ready, why, seen)?
+            }
+            Err(why) if self.may_misjudge_locks(why, seen) => {}
+            Err(why) => self.judge.unless_waived(Err(why))?,
         }
-        if port.issues >= self.settings.issue_width || core.crowded_at == Some(seen.cycle) {
+        if is_crowded {
             self.excuse_extra_issue(seen, warp, port)?;
+        }
+        if holds_back && refusal.is_ok() {
+            self.judge.count(&[Rule::HeldBack]);
         }
         if self.judge.shows(Kind::Ready) {
             self.judge.count(&[Rule::NotReady, Rule::IssueDeadline]);
             self.check_warp_choice(seen, warp, scheduler, port.issued);
         }
-        let core = core_mut(&mut self.cores, &self.device, sm)?;
+        let core = core_at(&mut self.cores, &self.device, sm, seen.cycle)?;
+        if holds_back && refusal.is_ok() {
+            // Only a quota makes an issue change the tables.
+            core.tables.commit(seen.cycle, &event)?;
+        }
         core.policy.observe(&event);
         *core.ports.get_mut(usize::from(scheduler)).ok_or(Rule::UnknownWarp)? = Port {
             issued_at: seen.cycle,
@@ -84,7 +102,7 @@ impl<C: Capacity> Monitor<C> {
         warp: WarpId,
         port: Port,
     ) -> Result<(), Violation> {
-        let core = core_mut(&mut self.cores, &self.device, seen.sm_id())?;
+        let core = core_at(&mut self.cores, &self.device, seen.sm_id(), seen.cycle)?;
         core.crowded_at = Some(seen.cycle);
         let (schedulers, width) = (self.device.schedulers, u64::from(self.settings.issue_width));
         let total: u64 =
@@ -127,7 +145,7 @@ impl<C: Capacity> Monitor<C> {
 
     pub(super) fn arrive(&mut self, seen: &Record) -> Checked {
         let mut arrival = seen.arrival(self.running_warp(seen)?);
-        let core = core_mut(&mut self.cores, &self.device, arrival.sm)?;
+        let core = core_at(&mut self.cores, &self.device, arrival.sm, seen.cycle)?;
         let size = core.size_of(arrival.warp);
         if size == Size::Anonymous {
             // Whom it waits for is unknown, so the design may release it at any time.
@@ -161,7 +179,7 @@ impl<C: Capacity> Monitor<C> {
         if self.settings.hidden.contains(&Kind::Arrive) {
             return Ok(());
         }
-        let core = core_mut(&mut self.cores, &self.device, seen.sm_id())?;
+        let core = core_at(&mut self.cores, &self.device, seen.sm_id(), seen.cycle)?;
         let single = seen.warp.map(|tag| core.slot_of(tag, self.tagged));
         Rule::UnknownWarp
             .require(single.is_none_or(|warp| core.tables.live() & bit(warp.0) != 0))?;
@@ -186,22 +204,22 @@ impl<C: Capacity> Monitor<C> {
 
     pub(super) fn exit(&mut self, seen: &Record) -> Checked {
         let (sm, warp) = (seen.sm_id(), self.running_warp(seen)?);
-        let core = core_mut(&mut self.cores, &self.device, sm)?;
+        let core = core_at(&mut self.cores, &self.device, sm, seen.cycle)?;
         let block = core.tables.block_of(warp).ok_or(Rule::UnknownWarp)?;
         core.commit(seen.cycle, &Event::Exit { sm, warp })?;
         core.thinned_at = seen.cycle;
-        let tenant = core.tenants.get_mut(usize::from(block.slot.0)).ok_or(Rule::UnknownBlock)?;
-        tenant.changed_at = seen.cycle;
-        let tenant = *tenant;
+        let guest = core.guests.get_mut(usize::from(block.slot.0)).ok_or(Rule::UnknownBlock)?;
+        guest.changed_at = seen.cycle;
+        let guest = *guest;
         let row = core.tables.resident(block.slot).ok_or(Rule::UnknownBlock)?;
         let has_waiters = row.slots & core.tables.waiting() & !core.held != 0;
-        let is_done = tenant.size == Size::Known && core.is_drained(row);
-        self.judge.cover(Corner::ExitAtBarrier, has_waiters && tenant.size != Size::Anonymous);
+        let is_done = guest.size == Size::Known && core.is_drained(row);
+        self.judge.cover(Corner::ExitAtBarrier, has_waiters && guest.size != Size::Anonymous);
         self.judge.cover(Corner::StartAndExit, core.started_at == Some(seen.cycle));
         if row.barriers.complete() != 0 {
             self.opening.set(sm, true);
         }
-        if tenant.is_dispatched && self.device.free_at == FreeAt::Exit {
+        if guest.is_dispatched && self.device.free_at == FreeAt::Exit {
             self.tables.warp_exited(block)?;
             self.replay(seen.cycle, Change::Exit(block));
         }

@@ -85,6 +85,11 @@ impl<C: Capacity> DispatchTables<C> {
         self.queue.len() >= self.device().kernel_slots
     }
 
+    /// The most local memory that any kernel has run with.
+    pub fn local_mark(&self) -> u32 {
+        self.local_mark
+    }
+
     /// The kernel that finishes next.
     #[inline]
     pub fn due_finish(&self) -> Option<KernelId> {

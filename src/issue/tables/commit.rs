@@ -64,7 +64,7 @@ impl<C: Capacity> SmTables<C> {
     }
 
     #[inline]
-    fn issue(&mut self, warp: WarpId, stalled: bool) -> Result<(), Violation> {
+    pub(crate) fn check_issue(&self, warp: WarpId) -> Result<(), Violation> {
         let own = bit(warp.0);
         if self.eligible() & own == 0 {
             self.require_running(warp)?;
@@ -72,7 +72,14 @@ impl<C: Capacity> SmTables<C> {
                 if self.state.ready & own == 0 { Rule::NotReady } else { Rule::HeldBack }.into()
             );
         }
+        Ok(())
+    }
+
+    #[inline]
+    fn issue(&mut self, warp: WarpId, stalled: bool) -> Result<(), Violation> {
+        self.check_issue(warp)?;
         if self.holds_back() && !stalled {
+            let own = bit(warp.0);
             let scheduler = warp.0.checked_rem(self.config.schedulers).unwrap_or(0);
             let others = self.eligible() & self.config.stripe << (scheduler % 64) & !own;
             self.tenants.issue(warp.0, others);
@@ -101,7 +108,7 @@ impl<C: Capacity> SmTables<C> {
     }
 
     /// The partner may have retired since the dispatcher chose it.
-    fn may_pair(&self, block: Block, partner: SlotId) -> bool {
+    pub(crate) fn may_pair(&self, block: Block, partner: SlotId) -> bool {
         let is_free = self.locks().is_some_and(|locks| locks.partner(partner.0).is_none());
         is_free
             && partner != block.slot
@@ -194,8 +201,7 @@ impl<C: Capacity> SmTables<C> {
         // A partner or a lock of this very cycle comes too late to spare the block that is due.
         let due = self.state.latched.victim & !(self.state.preempted | self.state.done);
         Rule::PreemptVictim.require(has_tenant && (self.preemptible() | due) & own != 0)?;
-        self.state.preempted |= own;
-        self.state.opening &= !own;
+        self.stop(block.slot);
         Ok(())
     }
 
@@ -233,6 +239,12 @@ impl<C: Capacity> SmTables<C> {
                 resident.barriers.open();
             }
         }
+    }
+
+    /// Marks a block as being saved.
+    pub(crate) fn stop(&mut self, SlotId(slot): SlotId) {
+        self.state.preempted |= bit(slot);
+        self.state.opening &= !bit(slot);
     }
 
     /// Ends these warps' waits.

@@ -60,6 +60,11 @@ impl<C: Capacity> SmTables<C> {
         }
     }
 
+    /// Whether a lock is granted or a quota reloaded in cycle `next`, even with no event.
+    pub(crate) fn changes_by_itself(&self, next: Cycle) -> bool {
+        self.holds_back() && (self.asking() != 0 || self.tenants.next_change(next) == Some(next))
+    }
+
     /// The warps that a lock, the throttle, a quota or preemption holds back in this cycle.
     pub fn held_back(&self) -> u64 {
         self.state.latched.held_back & self.live()
@@ -125,7 +130,7 @@ impl<C: Capacity> SmTables<C> {
 
     /// Whether anything can hold a warp back; a constant where the tables have no room for it.
     #[inline]
-    pub(super) fn holds_back(&self) -> bool {
+    pub(crate) fn holds_back(&self) -> bool {
         self.config.holds_back && (self.locks().is_some() || !self.tenants().is_empty())
     }
 

@@ -1,7 +1,7 @@
 //! The model's own logs, on random devices: whole, cut down, shuffled and damaged.
 
 use warpsched::check::{Checker, Deadlines, Field, Finding, Kind, Level, Record, Settings};
-use warpsched::device::FreeAt;
+use warpsched::device::{FreeAt, Sharing};
 use warpsched::{Device, Rule};
 use warpsched_shadow::compare::{Tables, Trial, whole_gpu};
 
@@ -58,17 +58,17 @@ impl Run {
         }
     }
 
-    /// Shuffles each cycle. Nothing can restore the order of the host's events around a reset, or
-    /// of a cancel and a launch of one id.
+    /// Shuffles each cycle, but for the records whose order is their meaning: the host's, and masks
+    /// that replace each other.
     fn shuffle(&mut self, log: &mut [Record]) {
         for cycle in log.chunk_by_mut(|a, b| a.cycle == b.cycle) {
-            let is_host = |record: &Record| record.event >= Kind::Launch;
-            let host: Vec<Record> = cycle.iter().copied().filter(is_host).collect();
+            let is_kept = |record: &Record| record.event >= Kind::Ready;
+            let kept: Vec<Record> = cycle.iter().copied().filter(is_kept).collect();
             self.random.shuffle(cycle);
             cycle
                 .iter_mut()
-                .filter(|record| is_host(record))
-                .zip(host)
+                .filter(|record| is_kept(record))
+                .zip(kept)
                 .for_each(|(to, own)| *to = own);
         }
     }
@@ -94,6 +94,7 @@ fn they_stay_legal_when_cut_down_and_shuffled() {
         // Each field goes from every record, from none, or from some.
         let rate = |random: &mut fastrand::Rng| random.choice([0.0, 1.0, 1.0, 0.5]).unwrap();
         let [slot, carveout, warps, base, sm, block] = [(); 6].map(|()| rate(&mut run.random));
+        let slot = if run.device.sharing == Sharing::None { slot } else { 0.0 };
         for record in &mut log {
             let mut drops = |rate| run.random.f32() < rate;
             for (field, kind, rate) in [
@@ -131,8 +132,9 @@ fn each_half_passes_alone() {
             run.log.iter().copied().filter(|record| kinds.contains(&record.event)).collect()
         };
         use Kind::*;
-        let dispatcher = of(&[Launch, Cancel, Reset, Place, Retire, Finish]);
-        let scheduler = of(&[Reset, Place, Start, Ready, Issue, Arrive, Release, Exit, Retire]);
+        let dispatcher = of(&[Launch, Cancel, Reset, Place, Retire, Finish, Cap, Preempt, Resume]);
+        let mut scheduler = run.log.clone();
+        scheduler.retain(|record| !matches!(record.event, Launch | Cancel | Finish));
         let bare = of(&[Reset, Start, Ready, Issue, Exit]);
         run.passes(&scheduler, Level::Policy);
         run.settings.deadlines = Deadlines::default();

@@ -175,6 +175,9 @@ fn warp_line(sm: SmId, entry: &WarpEntry, shows_ready: bool) -> String {
         WarpState::Eligible => "is eligible".to_owned(),
         WarpState::NotReady if shows_ready => "is not ready".to_owned(),
         WarpState::NotReady => "is live".to_owned(),
+        WarpState::HeldBack => {
+            "is held back by a lock, the throttle, a quota or preemption".to_owned()
+        }
         WarpState::AtBarrier(barrier) => format!("waits for other warps at barrier {barrier}"),
         WarpState::AwaitsRelease(barrier) => format!("awaits the release of barrier {barrier}"),
     };
