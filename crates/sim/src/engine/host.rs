@@ -108,7 +108,7 @@ pub fn launch_of(index: usize, kernel: &Kernel) -> Launch {
 
 /// How an error names a kernel.
 pub fn describe(kernel: &Kernel) -> String {
-    format!("kernel `{}`", kernel.name)
+    format!("{}kernel `{}`", kernel.origin, kernel.name)
 }
 
 fn check(device: &Device, index: usize, kernel: &Kernel) -> Result<()> {

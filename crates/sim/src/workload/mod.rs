@@ -78,6 +78,8 @@ pub struct DeviceEntry {
 pub struct Kernel {
     /// The name shown in reports; it need not be unique.
     pub name: String,
+    /// Where it is described.
+    pub origin: Origin,
     /// Blocks in the grid.
     pub blocks: u32,
     /// Threads per block.
@@ -114,6 +116,7 @@ impl Kernel {
         };
         Self {
             name: name.into(),
+            origin: Origin::default(),
             blocks: 1,
             threads: 32,
             registers: 32,
@@ -127,6 +130,29 @@ impl Kernel {
             cancel: None,
             behaviour,
         }
+    }
+}
+
+/// The file and line that describe a kernel, for messages. It never makes two kernels unequal.
+#[derive(Clone, Debug, Default)]
+pub struct Origin(Option<Arc<str>>);
+
+impl Origin {
+    fn new(place: String) -> Self {
+        Self(Some(place.into()))
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// Prints as the start of a message, or as nothing.
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.iter().try_for_each(|place| write!(f, "{place}: "))
     }
 }
 

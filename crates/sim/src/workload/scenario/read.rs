@@ -13,23 +13,25 @@ use super::order::{Constraints, launch_order};
 use super::{Entry, Key, Scenario};
 use crate::input::{line_at, parse_toml, unknown};
 use crate::workload::{
-    Behaviour, DeviceEntry, HostCopy, Kernel, MAX_BLOCKS, MAX_KERNELS, Program, Workload, trace,
+    Behaviour, DeviceEntry, HostCopy, Kernel, MAX_BLOCKS, MAX_KERNELS, Origin, Program, Workload,
+    trace,
 };
 
 const CYCLES: RangeInclusive<u64> = 0..=1_000_000_000_000;
-const MAX_AFTER: usize = warpsched::Launch::MAX_AFTER;
 
 impl Workload {
     /// Reads the text of a scenario. `file` names it in errors, and traces are relative to it.
     pub fn from_scenario(text: &str, file: impl AsRef<Path>) -> Result<Self> {
         let file = file.as_ref();
-        Reader { text, file }.workload(parse_toml(text, file)?)
+        let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+        Reader { text, file, line_ends }.workload(parse_toml(text, file)?)
     }
 }
 
 struct Reader<'a> {
     text: &'a str,
     file: &'a Path,
+    line_ends: Vec<usize>,
 }
 
 impl Reader<'_> {
@@ -49,7 +51,9 @@ impl Reader<'_> {
             let name = name(entries, index);
             let region = *regions.entry(name.clone()).or_insert(fresh);
             let mut once = self.behaviour(entry, name, region)?;
+            let origin = Origin::new(format!("{}:{}", self.file.display(), self.line(entry)));
             for kernel in &mut once.kernels {
+                kernel.origin = origin.clone();
                 self.apply_keys(entry.get_ref(), launch, kernel)?;
                 kernel
                     .after
@@ -103,13 +107,10 @@ impl Reader<'_> {
                     let names = names.iter().map(String::as_str);
                     return Err(self.error(name, unknown("kernel", name.get_ref(), names)));
                 };
-                after.extend(Some(*other).filter(|other| !after.contains(other)));
-                if after.len() > MAX_AFTER {
-                    return Err(
-                        self.error(name, format!("`after` takes at most {MAX_AFTER} kernels"))
-                    );
-                }
+                after.push(*other);
             }
+            after.sort_unstable();
+            after.dedup();
             by_name.insert(&names[index], index);
             let launch = self.number(&entry.launch, "launch", CYCLES)?.unwrap_or(0);
             all.push(Constraints { launch, stream: entry.stream, after });
@@ -219,7 +220,7 @@ impl Reader<'_> {
     }
 
     fn line<T>(&self, value: &Spanned<T>) -> usize {
-        line_at(self.text, value.span().start)
+        1 + self.line_ends.partition_point(|&end| end < value.span().start)
     }
 
     fn error<T>(&self, value: &Spanned<T>, cause: impl Display) -> Error {

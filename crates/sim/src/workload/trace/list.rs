@@ -9,7 +9,7 @@ use super::Trace;
 use super::fields::{Fields, decimal};
 use super::text::has_extension;
 use crate::input::read_text;
-use crate::workload::{HostCopy, MAX_KERNELS, Workload};
+use crate::workload::{HostCopy, Kernel, MAX_KERNELS, Origin, Workload};
 
 /// Where a folder keeps its list, best first.
 const LIST_NAMES: [&str; 4] =
@@ -93,7 +93,8 @@ impl Loader {
         let (trace, _) = Trace::open(file)?;
         let fresh = self.streams.len() as u32;
         let stream = *self.streams.entry(trace.stream).or_insert(fresh);
-        self.workload.kernels.push(crate::workload::Kernel { stream, ..trace.into_kernel() });
+        let origin = Origin::new(format!("{}:1", file.display()));
+        self.workload.kernels.push(Kernel { stream, origin, ..trace.into_kernel() });
         Ok(())
     }
 }
