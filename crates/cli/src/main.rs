@@ -8,6 +8,7 @@ mod occupancy;
 mod options;
 mod output;
 mod run;
+mod stimulus;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -22,6 +23,7 @@ use clap::Parser;
 enum Command {
     Check(check::Args),
     Coverage(coverage::Args),
+    Stimulus(stimulus::Args),
     Run(run::Args),
     Occupancy(occupancy::Args),
     Devices(devices::Args),
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
     let verdict = match Command::parse() {
         Command::Check(args) => check::run(args),
         Command::Coverage(args) => coverage::run(args),
+        Command::Stimulus(args) => stimulus::run(args),
         Command::Run(args) => run::run(args),
         Command::Occupancy(args) => occupancy::run(args),
         Command::Devices(args) => devices::run(args),

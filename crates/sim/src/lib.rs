@@ -11,6 +11,7 @@ pub mod log;
 pub mod machine;
 mod memory;
 mod report;
+pub mod stimulus;
 pub mod timing;
 pub mod workload;
 
