@@ -143,7 +143,7 @@ impl Device {
     fn validate_carveouts(&self) -> Result<(), ConfigError> {
         let shared = &self.resources.shared;
         let Some(&largest) = self.carveouts.last() else { return Ok(()) };
-        conflict(!self.carveouts.is_sorted(), "carveouts", "must ascend")?;
+        conflict(!self.carveouts.iter().is_sorted(), "carveouts", "must ascend")?;
         conflict(largest != shared.size, "carveouts", "must end with the size of `shared`")?;
         conflict(shared.scope != Scope::Sm, "carveouts", "need `shared` to have scope `sm`")
     }
