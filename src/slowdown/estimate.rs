@@ -59,7 +59,7 @@ impl Sample {
     pub fn piecewise(&self, usable: &Bandwidth) -> Option<Estimate> {
         let names = [Piece::Residency, Piece::Memory, Piece::Pipeline];
         let pieces = self.pieces(usable).into_iter().zip(names);
-        let (progress, piece) = pieces.rev().max_by_key(|&(progress, _)| progress)?;
+        let (progress, piece) = pieces.min_by_key(|&(progress, _)| core::cmp::Reverse(progress))?;
         (self.blocks > 0).then_some(Estimate { progress: progress.clamp(1, ONE), piece })
     }
 
