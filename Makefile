@@ -1,9 +1,9 @@
 # Needs only Rust, Python and make: each target installs its own tools into .tools/.
 
 TOOLS := $(CURDIR)/.tools
-PYTHON_SOURCE := $(wildcard tools/*.py checks/*.py rtl-ref/*/*.py)
+PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py checks/*.py rtl-ref/*/*.py)
 
-.PHONY: demo test lint bare-metal mutants
+.PHONY: no-panic demo test lint bare-metal mutants
 
 ## Co-simulate the built-in demo: the reference RTL against the model, cycle by cycle.
 demo: tools-verilator
@@ -16,6 +16,7 @@ test: tools-verilator
 ## Check formatting and lints, with warnings as errors.
 lint: tools-lint tools-verilator
 	cargo fmt --all --check
+	cargo fmt --check --manifest-path crates/no-panic/Cargo.toml
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
 	.tools/lint/bin/ruff format --check
 	.tools/lint/bin/ruff check
@@ -29,6 +30,17 @@ BARE_METAL_CARGO := PATH="$(TOOLS)/bare-metal/bin:$$PATH" RUSTC_BOOTSTRAP=1 \
 ## Build the model for a microcontroller, without std or an allocator.
 bare-metal: tools-bare-metal
 	$(BARE_METAL_CARGO) build --release --package warpsched
+
+NO_PANIC := --release --manifest-path crates/no-panic/Cargo.toml
+
+## Link the model's whole public API for bare metal. It fails, and says why, if a call can panic.
+no-panic: tools-bare-metal
+	$(BARE_METAL_CARGO) rustdoc $(NO_PANIC) --package warpsched -- -Zunstable-options -wjson
+	python3 crates/no-panic/calls.py target/bare-metal/*/doc/warpsched.json \
+		> target/bare-metal/calls.rs
+	$(BARE_METAL_CARGO) rustc $(NO_PANIC) -- -Clink-arg=--why-live=*rust_begin_unwind
+	$(BARE_METAL_CARGO) rustc $(NO_PANIC) --features planted 2>&1 \
+		| grep "undefined symbol: the_model_can_panic"
 
 ## Check that the model's tests can fail. `MUTANTS="--shard 0/20"` runs a sample.
 mutants: tools-mutants
