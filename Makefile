@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py checks/*.py rtl-ref/*/*.py)
 
-.PHONY: no-panic demo test lint bare-metal mutants
+.PHONY: demo test cosim-campaign fpga lint bare-metal no-panic mutants
 
 ## Co-simulate the built-in demo: the reference RTL against the model, cycle by cycle.
 demo: tools-verilator
@@ -11,13 +11,26 @@ demo: tools-verilator
 
 ## Run every test, those that need Verilator included.
 test: tools-verilator
-	cargo test --workspace
+	cargo test --workspace --features warpsched-cli/verilator
+
+## Co-simulate over 10 million cycles of random workloads, and as many of random inputs.
+cosim-campaign: tools-verilator
+	cargo test --package warpsched-rtl --features verilator --test cosim -- --ignored --nocapture
+
+## Place and route the RTL for an ECP5, and check the figures in docs/rtl.md.
+fpga: tools-yosys tools-nextpnr
+	PATH="$(TOOLS)/nextpnr/bin:$(TOOLS)/yosys/bin:$$PATH" python3 rtl-ref/fpga/measure.py
+
+VERILATOR_LINT := PATH="$(TOOLS)/verilator/bin:$$PATH" verilator --lint-only --quiet -Wall \
+	rtl-ref/rtl/lint.vlt -F rtl-ref/rtl/files.f
 
 ## Check formatting and lints, with warnings as errors.
 lint: tools-lint tools-verilator
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path crates/no-panic/Cargo.toml
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
+	$(VERILATOR_LINT) rtl-ref/fpga/ws_registered_gpu.sv --top-module ws_registered_gpu
+	$(VERILATOR_LINT) rtl-ref/sim/ws_cosim.sv --top-module ws_cosim
 	.tools/lint/bin/ruff format --check
 	.tools/lint/bin/ruff check
 	.tools/lint/bin/mypy --strict --cache-dir target/mypy $(PYTHON_SOURCE)

@@ -1,6 +1,7 @@
 //! The `warpsched` command.
 
 mod check;
+mod cosim;
 mod coverage;
 mod devices;
 mod export;
@@ -25,6 +26,7 @@ enum Command {
     Coverage(coverage::Args),
     Stimulus(stimulus::Args),
     Run(run::Args),
+    Cosim(cosim::Args),
     Occupancy(occupancy::Args),
     Devices(devices::Args),
     Export(export::Args),
@@ -42,6 +44,7 @@ fn main() -> ExitCode {
         Command::Coverage(args) => coverage::run(args),
         Command::Stimulus(args) => stimulus::run(args),
         Command::Run(args) => run::run(args),
+        Command::Cosim(args) => cosim::run(args),
         Command::Occupancy(args) => occupancy::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Export(args) => export::run(args),
