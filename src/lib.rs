@@ -29,9 +29,11 @@
 #![forbid(unsafe_code)]
 #![cfg_attr(not(test), deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::panic))]
 
+pub mod admission;
 pub mod bits;
 pub mod capacity;
 pub mod check;
+pub mod colocation;
 pub mod device;
 pub mod dispatch;
 mod event;

@@ -131,7 +131,7 @@ impl Occupancy {
     }
 
     /// Each limit that applies, with the blocks that it allows.
-    pub fn limits(&self) -> impl Iterator<Item = (Limit, u32)> {
+    pub fn limits(&self) -> impl Iterator<Item = (Limit, u32)> + use<> {
         self.bounds().filter_map(|(limit, bound)| match bound {
             Ok(blocks) => Some((limit, blocks?)),
             Err(misfit) => Some((misfit.limit, 0)),
@@ -154,7 +154,7 @@ impl Occupancy {
         self.bounds().find_map(|(_, bound)| bound.err())
     }
 
-    fn bounds(&self) -> impl Iterator<Item = (Limit, Bound)> {
+    fn bounds(&self) -> impl Iterator<Item = (Limit, Bound)> + use<> {
         let block_slots = Ok(Some(self.block_slots.into()));
         let resources = Resource::ALL.map(|kind| (Limit::Resource(kind), self.resources[kind]));
         [(Limit::WarpSlots, self.warps), (Limit::BlockSlots, block_slots)]

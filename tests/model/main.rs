@@ -1,6 +1,8 @@
 //! The model's tests. They are one binary, as mutation testing builds them once for each mutant.
 
+mod admission;
 mod check;
+mod colocation;
 mod custom_policies;
 mod devices;
 mod dispatch;

@@ -18,13 +18,15 @@ const WARPS: &[Rule] = &[UnknownWarp, BarrierWait, BarrierId, BarrierCount];
 const SHARING: &[Rule] = &[UnknownTenant, Pairing, PreemptVictim];
 
 /// Each property, with the rules that its dice have to be wide enough to break.
-const PROPERTIES: [(Property, &[&[Rule]]); 3] = [
+const PROPERTIES: [(Property, &[&[Rule]]); 5] = [
     (
         compare::sm_commits,
         &[BLOCKS, WARPS, SHARING, &[NotReady, HeldBack, BarrierRelease, EarlyRetire]],
     ),
     (compare::dispatcher_commits, &[LAUNCH, ORDER, BLOCKS, RESOURCES, SHARING, &[NotSaved]]),
     (compare::whole_gpu, &[LAUNCH, WARPS, &[NotAnInput, UnknownSm, UnknownBlock, UnknownTenant]]),
+    (compare::admission, &[]),
+    (compare::plans, &[]),
 ];
 
 /// The properties take turns in one test, so that a mutant fails early whichever catches it.

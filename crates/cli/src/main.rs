@@ -8,6 +8,7 @@ mod export;
 mod occupancy;
 mod options;
 mod output;
+mod plan;
 mod run;
 mod stimulus;
 
@@ -28,6 +29,7 @@ enum Command {
     Run(run::Args),
     Cosim(cosim::Args),
     Occupancy(occupancy::Args),
+    Plan(plan::Args),
     Devices(devices::Args),
     Export(export::Args),
 }
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Cosim(args) => cosim::run(args),
         Command::Occupancy(args) => occupancy::run(args),
+        Command::Plan(args) => plan::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Export(args) => export::run(args),
     };

@@ -6,12 +6,13 @@ use std::fmt;
 use serde::Serialize;
 use warpsched::Cycle;
 
+use crate::jobs::JobsReport;
 use crate::{Memory, Pipe, Stall};
 
 /// The result of a run. It serialises as `run --json`, and displays as the command's summary.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Report {
-    /// The cycle of the last event, counting from 0.
+    /// The cycle of the last event or the end of the last job, counting from 0.
     pub cycles: Cycle,
     /// Instructions issued, each counted once for its warp.
     pub warp_instructions: u64,
@@ -19,8 +20,11 @@ pub struct Report {
     pub thread_instructions: u64,
     /// The memory model.
     pub memory: Memory,
-    /// Every kernel, in launch order.
+    /// Every kernel, in launch order; those that jobs launch come after the others.
     pub kernels: Vec<KernelReport>,
+    /// What became of the workload's jobs, if it has any.
+    #[serde(flatten)]
+    pub host: Option<JobsReport>,
 }
 
 /// How a kernel ended.
@@ -86,6 +90,7 @@ impl Report {
             thread_instructions: kernels.iter().map(|kernel| kernel.thread_instructions).sum(),
             memory,
             kernels,
+            host: None,
         }
     }
 }
@@ -134,6 +139,7 @@ impl fmt::Display for Report {
                 "\nThose are the {EXPLAINED} longest kernels; the JSON explains them all."
             )?;
         }
+        self.host.iter().try_for_each(|host| write!(f, "\n{host}"))?;
         let Self { cycles, warp_instructions, memory, .. } = self;
         write!(f, "\n{cycles} cycles, {warp_instructions} warp instructions, {memory} memory")
     }
@@ -168,7 +174,7 @@ fn percent(name: impl fmt::Display, share: f64) -> String {
     format!("{name} {:.1}%", 100.0 * share)
 }
 
-fn short_name(name: &str) -> String {
+pub(crate) fn short_name(name: &str) -> String {
     let printable = name.chars().map(|c| if c.is_control() { ' ' } else { c });
     if name.chars().count() <= NAME_WIDTH {
         return printable.collect();

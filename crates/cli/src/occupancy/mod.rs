@@ -1,14 +1,16 @@
 //! `warpsched occupancy`
 
 mod batch;
+mod compiled;
 
 use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use warpsched::colocation::Shape;
 use warpsched::occupancy::SharedHints;
-use warpsched::{Device, Limit, Occupancy, PerResource};
+use warpsched::{Device, Limit, Occupancy};
 use warpsched_sim::input::parse_size;
 
 use crate::options::DeviceOptions;
@@ -18,17 +20,18 @@ use crate::{Verdict, output};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   warpsched occupancy --device a100 --threads 256 --registers 40 --shared 16KiB
+  warpsched occupancy --ptxas build.log --threads 256
   warpsched occupancy --batch cases.csv")]
 pub struct Args {
     #[command(flatten)]
     device: DeviceOptions,
     /// Threads per block
-    #[arg(long, value_name = "N", required_unless_present = "batch", requires = "device")]
+    #[arg(long, value_name = "N", required_unless_present = "batch")]
     threads: Option<u32>,
     /// Registers per thread
-    #[arg(long, value_name = "N", required_unless_present = "batch")]
+    #[arg(long, value_name = "N", required_unless_present_any = ["batch", "ptxas"], requires = "device")]
     registers: Option<u32>,
-    /// Shared memory per block, static and dynamic
+    /// Shared memory per block, static and dynamic; with --ptxas, only the dynamic
     #[arg(long, value_name = "BYTES", default_value = "0", value_parser = parse_bytes)]
     shared: u32,
     /// Named barriers per block
@@ -37,6 +40,13 @@ pub struct Args {
     /// The preferred shared-memory carve-out, from compute capability 7.0
     #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(i32).range(0..=100))]
     carveout: Option<i32>,
+    /// Take registers, static shared memory and barriers from the output of `ptxas -v`; the device
+    /// defaults to the one that it was compiled for
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["registers", "barriers", "batch"])]
+    ptxas: Option<PathBuf>,
+    /// Only this kernel of that file
+    #[arg(long, value_name = "NAME", requires = "ptxas", conflicts_with_all = ["registers", "batch"])]
+    kernel: Option<String>,
     /// Answer each row of a CSV file; docs/devices.md lists the columns
     #[arg(long, value_name = "CASES.csv")]
     #[arg(conflicts_with_all = ["DeviceOptions", "threads", "registers", "shared", "barriers", "carveout", "json"])]
@@ -46,7 +56,7 @@ pub struct Args {
     json: bool,
 }
 
-fn parse_bytes(text: &str) -> Result<u32> {
+pub fn parse_bytes(text: &str) -> Result<u32> {
     parse_size(text)?.try_into().context("more than 4 GiB")
 }
 
@@ -55,18 +65,28 @@ pub fn run(args: Args) -> Result<Verdict> {
         output::print(batch::answer(cases)?)?;
         return Ok(Verdict::Passed);
     }
+    if let Some(file) = &args.ptxas {
+        output::report(&compiled::answer(file, &args)?, args.json)?;
+        return Ok(Verdict::Passed);
+    }
     let device = args.device.machine(None, "v100")?.device;
     let (threads, registers) = args.threads.zip(args.registers).unwrap_or_default();
-    let request =
-        PerResource { registers, shared: args.shared, barriers: args.barriers, ..<_>::default() };
-    let hints = SharedHints { carveout: args.carveout, ..SharedHints::default() };
-    let occupancy = Occupancy::with_hints(&device, threads, &request, hints);
-    let occupancy = occupancy.context("--threads: a block needs at least one thread")?;
-    output::report(&Answer::new(&device, threads, &occupancy), args.json)?;
+    let mut shape = Shape::new(threads, registers, args.shared);
+    shape.request.barriers = args.barriers;
+    output::report(&args.answer(&device, shape)?, args.json)?;
     Ok(Verdict::Passed)
 }
 
-#[derive(Serialize)]
+impl Args {
+    fn answer(&self, device: &Device, Shape { threads, request }: Shape) -> Result<Answer> {
+        let hints = SharedHints { carveout: self.carveout, ..SharedHints::default() };
+        let occupancy = Occupancy::with_hints(device, threads, &request, hints);
+        let occupancy = occupancy.context("--threads: a block needs at least one thread")?;
+        Ok(Answer::new(device, threads, &occupancy))
+    }
+}
+
+#[derive(Clone, Serialize)]
 struct Answer {
     blocks_per_sm: u32,
     limited_by: Vec<String>,

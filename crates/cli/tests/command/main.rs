@@ -4,6 +4,7 @@ mod bad_input;
 mod cosim;
 mod devices;
 mod occupancy;
+mod plan;
 mod published_cases;
 mod run;
 mod shell;

@@ -1,10 +1,14 @@
 //! The properties that hold between the model and the shadow. Each panics where they disagree.
 
+mod admission;
 mod audit;
+mod colocation;
 mod commits;
 mod contents;
 mod gpu;
 
+pub use admission::admission;
+pub use colocation::plans;
 pub use commits::{dispatcher_commits, sm_commits};
 pub use gpu::{follow, whole_gpu};
 

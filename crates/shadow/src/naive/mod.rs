@@ -1,6 +1,7 @@
 //! The specification, read as literally as possible: linear scans, one owner per granule, no
 //! caches, and no skipping of cycles. Keep it obvious rather than quick.
 
+pub mod admission;
 mod dispatcher;
 mod floor;
 mod ledger;

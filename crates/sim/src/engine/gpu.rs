@@ -9,7 +9,7 @@ use super::host::Host;
 use super::kernels::Kernels;
 use super::sm::{ALARMS, Sm};
 use super::wheel::{Agenda, Wheel};
-use super::{Hinted, MAX_CYCLE, Observer, Setup, stuck};
+use super::{Driver, Hinted, MAX_CYCLE, Observer, Port, Setup, stuck};
 use crate::memory::L2;
 use crate::workload::HostCopy;
 use crate::{Memory, Report};
@@ -80,7 +80,11 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
         })
     }
 
-    pub fn run(mut self, observer: &mut impl Observer) -> Result<Report> {
+    pub fn run(
+        mut self,
+        drivers: &mut [&mut dyn Driver],
+        observer: &mut impl Observer,
+    ) -> Result<Report> {
         let skip_idle = self.shared.setup.skip_idle;
         let (mut now, mut progress) = (0, 0);
         loop {
@@ -89,7 +93,7 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
             }
             self.step_sms(now, observer)?;
             if now >= self.host_due {
-                self.command(now, observer)?;
+                self.command(now, drivers, observer)?;
             }
 
             let mut next = self.shared.agenda.next(now).unwrap_or(Cycle::MAX);
@@ -120,8 +124,8 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
             }
             None => {
                 let sms = self.sms.iter().flatten().map(|sm| sm.model.tables());
-                let (workload, tables) = (self.shared.setup.workload, self.dispatcher.tables());
-                bail!(stuck::explain(now, workload, tables, sms, self.host.held()))
+                let (kernels, tables) = (&self.shared.kernels, self.dispatcher.tables());
+                bail!(stuck::explain(now, kernels, tables, sms, self.host.held()))
             }
         }
     }
@@ -139,7 +143,9 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
             match event {
                 Event::Place(placement) => {
                     let Block { kernel, sm: id, .. } = placement.block;
-                    self.copy_before(kernel.0 as usize);
+                    if (kernel.0 as usize) < self.shared.setup.workload.kernels.len() {
+                        self.copy_before(kernel.0 as usize);
+                    }
                     let device = self.shared.setup.device;
                     let sm = match &mut self.sms[usize::from(id.0)] {
                         Some(sm) => sm,
@@ -208,7 +214,27 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
     }
 
     #[inline(never)]
-    fn command(&mut self, now: Cycle, observer: &mut impl Observer) -> Result<()> {
+    fn command(
+        &mut self,
+        now: Cycle,
+        drivers: &mut [&mut dyn Driver],
+        observer: &mut impl Observer,
+    ) -> Result<()> {
+        self.send(now, observer)?;
+        let mut due = Cycle::MAX;
+        for driver in drivers {
+            let (device, kernels) = (self.shared.setup.device, &mut self.shared.kernels);
+            let wish = driver.act(&mut Port { now, device, host: &mut self.host, kernels })?;
+            due = wish.map_or(due, |cycle| due.min(cycle.max(now + 1)));
+            self.send(now, observer)?;
+        }
+        self.host_due = self.host.next_cycle().map_or(due, |cycle| cycle.min(due));
+        self.ask_dispatcher(now);
+        Ok(())
+    }
+
+    /// Gives the device the host's commands that are due.
+    fn send(&mut self, now: Cycle, observer: &mut impl Observer) -> Result<()> {
         while let Some(event) =
             self.host.command(now, self.dispatcher.tables().is_full(), &self.shared.kernels)
         {
@@ -220,8 +246,6 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
                 _ => {}
             }
         }
-        self.host_due = self.host.next_cycle().unwrap_or(Cycle::MAX);
-        self.ask_dispatcher(now);
         Ok(())
     }
 
@@ -231,7 +255,9 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
             sm.reset(now, shared)?;
         }
         let past = self.host.reset(now);
-        for kernel in std::mem::replace(&mut self.before_reset, past)..past {
+        for kernel in
+            (std::mem::replace(&mut self.before_reset, past)..past).chain(shared.kernels.added())
+        {
             if !shared.kernels.is_over(kernel) {
                 shared.kernels.end(now, kernel, true);
             }

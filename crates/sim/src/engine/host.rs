@@ -1,7 +1,9 @@
 //! The host: it submits launches in order, waits when the device has no room, cancels and resets.
 
+use std::collections::VecDeque;
+
 use anyhow::{Result, bail, ensure};
-use warpsched::{Cycle, Device, Event, Footprint, KernelId, Launch};
+use warpsched::{Cycle, Device, Event, Footprint, KernelId, Launch, TenantId};
 
 use super::MAX_CYCLE;
 use super::kernels::Kernels;
@@ -18,20 +20,54 @@ pub struct Host<'a> {
     /// The cancels to come of launched kernels, the earliest last.
     cancels: Vec<(Cycle, usize)>,
     resets: &'a [Cycle],
+    /// The drivers' inputs that need no kernel slot.
+    writes: VecDeque<Event>,
+    /// Their launches, each with whether a cancel is to follow it at once.
+    launches: VecDeque<(Launch, bool)>,
 }
 
 impl<'a> Host<'a> {
     /// Checks that `device` can run every kernel.
     pub fn new(device: &Device, workload: &'a Workload) -> Result<Self> {
         for (index, kernel) in workload.kernels.iter().enumerate() {
-            if let Err(cause) = check(device, index, kernel) {
-                bail!("{}: {cause}", describe(kernel));
-            }
+            check_kernel(device, kernel)?;
+            ensure!(
+                kernel.after.iter().all(|&other| other < index),
+                "{}: it waits for a later kernel",
+                describe(kernel)
+            );
         }
         let resets = &workload.resets;
         ensure!(resets.is_sorted(), "the resets are not in ascending order");
         ensure!(resets.last() <= Some(&MAX_CYCLE), "a reset is past cycle {MAX_CYCLE}, the limit");
-        Ok(Self { workload, launched: 0, settled: 0, held: false, cancels: Vec::new(), resets })
+        Ok(Self {
+            workload,
+            launched: 0,
+            settled: 0,
+            held: false,
+            cancels: Vec::new(),
+            resets,
+            writes: VecDeque::new(),
+            launches: VecDeque::new(),
+        })
+    }
+
+    pub fn queue_write(&mut self, input: Event) {
+        self.writes.push_back(input);
+    }
+
+    pub fn queue_launch(&mut self, device: &Device, index: usize, kernel: &Kernel) -> Result<()> {
+        check_kernel(device, kernel)?;
+        self.launches.push_back((launch_of(index, kernel), false));
+        Ok(())
+    }
+
+    pub fn queue_cancel(&mut self, index: usize) {
+        let kernel = KernelId(index as u32);
+        match self.launches.iter_mut().find(|(launch, _)| launch.kernel == kernel) {
+            Some((_, cancelled)) => *cancelled = true,
+            None => self.queue_write(Event::Cancel { kernel }),
+        }
     }
 
     /// The cycle of the next command, unless it first needs a kernel to end.
@@ -48,13 +84,22 @@ impl<'a> Host<'a> {
         self.cancels.retain(|&(_, kernel)| kernel != index);
     }
 
-    /// The next command that is due: a reset, then launches, then cancels.
+    /// The next command that is due: a reset, then writes, then launches, then cancels.
     pub fn command(&mut self, now: Cycle, table_full: bool, kernels: &Kernels) -> Option<Event> {
         if self.resets.first().is_some_and(|&cycle| cycle <= now) {
             self.resets = &self.resets[1..];
             return Some(Event::Reset);
         }
+        while let Some(write) = self.writes.pop_front() {
+            if !matches!(write, Event::Cancel { kernel } if kernels.is_over(kernel.0 as usize)) {
+                return Some(write);
+            }
+        }
         if let Some(launch) = self.launch(now, table_full, kernels) {
+            return Some(Event::Launch(launch));
+        }
+        if let Some((launch, cancelled)) = self.launches.pop_front_if(|_| !table_full) {
+            self.writes.extend(cancelled.then_some(Event::Cancel { kernel: launch.kernel }));
             return Some(Event::Launch(launch));
         }
         let (_, index) = self.cancels.pop_if(|&mut (cycle, _)| cycle <= now)?;
@@ -68,6 +113,7 @@ impl<'a> Host<'a> {
         self.launched += waiting.iter().take_while(|kernel| kernel.launch < now).count();
         (self.settled, self.held) = (0, false);
         self.cancels.clear();
+        self.launches.clear();
         self.launched
     }
 
@@ -103,6 +149,7 @@ pub fn launch_of(index: usize, kernel: &Kernel) -> Launch {
     launch.request.registers = kernel.registers;
     launch.request.shared = kernel.shared;
     launch.request.barriers = kernel.barriers;
+    (launch.tenant, launch.carveout) = (kernel.tenant.map(TenantId), kernel.carveout);
     Launch { local: kernel.local, stream: Some(kernel.stream), priority: kernel.priority, ..launch }
 }
 
@@ -111,8 +158,13 @@ pub fn describe(kernel: &Kernel) -> String {
     format!("{}kernel `{}`", kernel.origin, kernel.name)
 }
 
-fn check(device: &Device, index: usize, kernel: &Kernel) -> Result<()> {
-    if let Err(violation) = Footprint::new(device, &launch_of(index, kernel)) {
+/// Checks that `device` can run a kernel.
+pub fn check_kernel(device: &Device, kernel: &Kernel) -> Result<()> {
+    check(device, kernel).or_else(|cause| bail!("{}: {cause}", describe(kernel)))
+}
+
+fn check(device: &Device, kernel: &Kernel) -> Result<()> {
+    if let Err(violation) = Footprint::new(device, &launch_of(0, kernel)) {
         bail!("it can never run on this device ({violation})");
     }
     ensure!(
@@ -121,7 +173,6 @@ fn check(device: &Device, index: usize, kernel: &Kernel) -> Result<()> {
         kernel.barriers,
         device.barrier_ids
     );
-    ensure!(kernel.after.iter().all(|&other| other < index), "it waits for a later kernel");
     let duration = match kernel.behaviour {
         Behaviour::Fixed { block_cycles, last_block_cycles } => block_cycles.max(last_block_cycles),
         _ => 0,

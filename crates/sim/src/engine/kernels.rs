@@ -8,7 +8,7 @@ use super::host::launch_of;
 use super::{Pipe, Setup, Stall};
 use crate::memory::{Hits, Traffic};
 use crate::report::{KernelReport, Outcome};
-use crate::workload::{Behaviour, Source, Warp};
+use crate::workload::{Behaviour, Kernel, Source, Warp};
 
 #[derive(Clone, Debug, Default)]
 pub struct Counters {
@@ -40,9 +40,10 @@ pub enum Work {
     Warps(Vec<Warp>),
 }
 
-/// All kernels, by their index in the workload.
+/// All kernels, by their index in the workload. Those that drivers launch come after.
 pub struct Kernels<'a> {
     setup: Setup<'a>,
+    added: Vec<Kernel>,
     running: Vec<Option<Box<Running>>>,
     reports: Vec<Option<KernelReport>>,
     cancelled: Vec<bool>,
@@ -56,12 +57,31 @@ impl<'a> Kernels<'a> {
         let count = setup.workload.kernels.len();
         Self {
             setup,
+            added: Vec::new(),
             running: std::iter::repeat_with(|| None).take(count).collect(),
             reports: vec![None; count],
             cancelled: vec![false; count],
             spare_warps: Vec::new(),
             spare_lists: Vec::new(),
         }
+    }
+
+    /// Takes in a driver's kernel, and returns its index.
+    pub fn add(&mut self, kernel: Kernel) -> usize {
+        self.added.push(kernel);
+        self.running.push(None);
+        self.reports.push(None);
+        self.cancelled.push(false);
+        self.reports.len() - 1
+    }
+
+    /// The indices of the drivers' kernels.
+    pub fn added(&self) -> std::ops::Range<usize> {
+        self.setup.workload.kernels.len()..self.reports.len()
+    }
+
+    pub fn kernel(&self, index: usize) -> &Kernel {
+        lookup(&self.setup.workload.kernels, &self.added, index)
     }
 
     /// A kernel that has a block on some SM.
@@ -80,7 +100,7 @@ impl<'a> Kernels<'a> {
 
     /// Takes the kernel's next block, which has just been placed.
     pub fn next_block(&mut self, now: Cycle, index: usize, warps: u8) -> Result<Work> {
-        let kernel = &self.setup.workload.kernels[index];
+        let kernel = lookup(&self.setup.workload.kernels, &self.added, index);
         let running = self.running[index].get_or_insert_with(|| {
             let (decoder, counters) = Default::default();
             Box::new(Running { decoder, counters, source: None, start: now })
@@ -105,7 +125,7 @@ impl<'a> Kernels<'a> {
     /// Ends a kernel, by its `finish` or by a reset.
     pub fn end(&mut self, now: Cycle, index: usize, reset: bool) {
         let Setup { device, workload, .. } = self.setup;
-        let kernel = &workload.kernels[index];
+        let kernel = lookup(&workload.kernels, &self.added, index);
         let running = self.running[index].take();
         let (start, counters) =
             running.map_or((now, Counters::default()), |r| (r.start, r.counters));
@@ -160,4 +180,9 @@ impl<'a> Kernels<'a> {
         let all_over = self.reports.iter().all(Option::is_some);
         all_over.then(|| std::mem::take(&mut self.reports).into_iter().collect())?
     }
+}
+
+#[inline]
+fn lookup<'k>(listed: &'k [Kernel], added: &'k [Kernel], index: usize) -> &'k Kernel {
+    listed.get(index).unwrap_or_else(|| &added[index - listed.len()])
 }

@@ -1,6 +1,7 @@
 //! The engine: runs a workload on the model, and plays the host, the pipelines and the memory.
 
 mod decode;
+mod driver;
 mod gpu;
 mod hint;
 mod host;
@@ -18,9 +19,13 @@ use warpsched::issue::DeviceWarpPolicy;
 use warpsched::{Cycle, Device, Event, PlacementPolicy};
 
 pub use decode::Pipe;
+pub use driver::{Driver, Port};
 pub use hint::{Hint, Hinted};
+pub(crate) use host::check_kernel;
 pub use warp::Stall;
 
+use crate::jobs::Runtime;
+use crate::pairing::Testbed;
 use crate::workload::Workload;
 use crate::{Memory, Report, Timing};
 
@@ -39,6 +44,16 @@ impl<F: FnMut(Cycle, &Event) -> Result<()>> Observer for F {
     #[inline(always)]
     fn event(&mut self, cycle: Cycle, event: &Event) -> Result<()> {
         self(cycle, event)
+    }
+}
+
+/// The observer that does nothing.
+pub(crate) struct Unobserved;
+
+impl Observer for Unobserved {
+    #[inline(always)]
+    fn event(&mut self, _: Cycle, _: &Event) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -110,11 +125,35 @@ impl<'a, P: PlacementPolicy, W: Hinted> Simulation<'a, P, W> {
     /// It fails before cycle 0 on a bad device or a kernel that can never fit, and later on a bad
     /// trace or when nothing can make progress.
     pub fn run(self) -> Result<Report> {
-        self.run_observed(&mut |_, _: &Event| Ok(()))
+        self.run_observed(&mut Unobserved)
     }
 
     /// As [`run`](Self::run), passing every event to `observer`.
     pub fn run_observed(self, observer: &mut impl Observer) -> Result<Report> {
-        gpu::Gpu::new(self.setup, self.placement, self.warp_policy)?.run(observer)
+        self.run_driven(&mut [], observer)
+    }
+
+    /// As [`run_observed`](Self::run_observed), giving `drivers` their turns in this order, ahead of
+    /// the workload's jobs.
+    pub fn run_driven(
+        self,
+        drivers: &mut [&mut dyn Driver],
+        observer: &mut impl Observer,
+    ) -> Result<Report> {
+        let Setup { device, timing, workload, memory, .. } = self.setup;
+        let gpu = gpu::Gpu::new(self.setup, self.placement, self.warp_policy)?;
+        let runtime = workload.jobs.as_ref().map(|jobs| {
+            Runtime::new(
+                jobs,
+                Testbed { device, timing, memory, spill_percent: jobs.spill_percent },
+            )
+        });
+        let mut runtime = runtime.transpose()?;
+        let mut all: Vec<&mut dyn Driver> =
+            drivers.iter_mut().map(|driver| &mut **driver as _).collect();
+        all.extend(runtime.as_mut().map(|runtime| runtime as &mut dyn Driver));
+        let mut report = gpu.run(&mut all, observer)?;
+        runtime.into_iter().for_each(|runtime| runtime.report.add_to(&mut report));
+        Ok(report)
     }
 }

@@ -5,19 +5,19 @@ use warpsched::dispatch::DispatchTables;
 use warpsched::issue::{Resident, SmTables};
 use warpsched::{Cycle, Host, KernelId, WarpId};
 
-use crate::workload::Workload;
+use super::kernels::Kernels;
 
 /// A GPU full of stuck blocks is explained by the first few.
 const SHOWN: usize = 4;
 
 pub fn explain<'a>(
     now: Cycle,
-    workload: &Workload,
+    kernels: &Kernels,
     dispatcher: &DispatchTables<Host>,
     sms: impl Iterator<Item = &'a SmTables<Host>>,
     held: Option<usize>,
 ) -> String {
-    let name = |KernelId(index)| format!("`{}`", workload.kernels[index as usize].name);
+    let name = |KernelId(index)| format!("`{}`", kernels.kernel(index as usize).name);
     let blocks = sms.flat_map(|sm| {
         sm.residents().map(|resident| {
             let block = resident.block;

@@ -3,8 +3,10 @@
 mod builtin;
 mod coalesce;
 mod instruction;
+mod jobs;
 mod program;
 mod random;
+mod reshape;
 mod scenario;
 mod source;
 mod trace;
@@ -20,7 +22,9 @@ pub use instruction::{
     Access, Barrier, Inst, Kind, LINE_BYTES, LOCAL_WINDOW, Line, Op, REGISTERS, Registers,
     SECTOR_BYTES, Space, Unit,
 };
+pub use jobs::{Job, Jobs, MAX_JOBS, Pairing, Phase};
 pub use program::{Program, ProgramError};
+pub use reshape::{Reshaped, SPILL_PERCENT, Traits};
 pub use source::{Source, Warp};
 pub use trace::Trace;
 
@@ -40,6 +44,8 @@ pub struct Workload {
     pub copies: Vec<HostCopy>,
     /// Cycles at which the device is reset, ascending.
     pub resets: Vec<u64>,
+    /// The jobs, which launch further kernels as the run goes.
+    pub jobs: Option<Jobs>,
 }
 
 impl Workload {
@@ -59,6 +65,11 @@ impl Workload {
         } else {
             Self::from_scenario(&read_text(path)?, path)
         }
+    }
+
+    /// Whether its kernels say all that it does.
+    fn is_plain(&self) -> bool {
+        self.jobs.is_none() && self.kernels.iter().all(|kernel| kernel.reshaped.is_none())
     }
 }
 
@@ -104,6 +115,14 @@ pub struct Kernel {
     pub cancel: Option<u64>,
     /// What its blocks do.
     pub behaviour: Behaviour,
+    /// Whose caps and quotas apply to it.
+    pub tenant: Option<u8>,
+    /// The least carve-out that it asks for, in bytes.
+    pub carveout: u32,
+    /// It comes from a library, so co-location cannot reshape it.
+    pub library: bool,
+    /// What it was before it got elastic blocks or a register cap, if it did.
+    pub reshaped: Option<Arc<Reshaped>>,
 }
 
 impl Kernel {
@@ -129,6 +148,10 @@ impl Kernel {
             launch: 0,
             cancel: None,
             behaviour,
+            tenant: None,
+            carveout: 0,
+            library: false,
+            reshaped: None,
         }
     }
 }

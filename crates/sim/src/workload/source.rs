@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::program::{Cursor, Shape};
+use super::reshape::Reshaper;
 use super::trace::{self, Recording, Replay};
 use super::{Behaviour, Inst, Kernel, Line, Op, Program};
 
@@ -20,6 +21,7 @@ pub struct Source {
 enum Origin {
     Program(Arc<Program>, Shape),
     Trace(Box<Replay>),
+    Reshaped(Box<Reshaper>),
 }
 
 impl Source {
@@ -28,6 +30,9 @@ impl Source {
     pub fn new(kernel: &Kernel, warp_size: u32) -> Result<Self> {
         let origin = || match &kernel.behaviour {
             Behaviour::Fixed { .. } => bail!("it has a fixed duration and no instructions"),
+            _ if let Some(reshaped) = &kernel.reshaped => {
+                Ok(Origin::Reshaped(Box::new(Reshaper::new(kernel, reshaped, warp_size)?)))
+            }
             Behaviour::Program(program) => {
                 Ok(Origin::Program(program.clone(), program.shape(kernel.threads, warp_size)?))
             }
@@ -53,6 +58,7 @@ impl Source {
                 Ok(())
             }
             Origin::Trace(replay) => replay.read_block(block, warps),
+            Origin::Reshaped(reshaper) => reshaper.next_block(warps),
         }
     }
 
@@ -62,6 +68,7 @@ impl Source {
         match &self.origin {
             Origin::Program(program, _) => program.ops(),
             Origin::Trace(replay) => replay.ops(),
+            Origin::Reshaped(reshaper) => &reshaper.ops,
         }
     }
 }

@@ -222,7 +222,7 @@ impl<W: Hinted> Sm<W> {
                     let kernel = || self.warps[usize::from(arrival.warp.0)].kernel as usize;
                     self.model
                         .commit(now, &Event::Arrive(arrival))
-                        .with_context(|| describe(&shared.setup.workload.kernels[kernel()]))?;
+                        .with_context(|| describe(shared.kernels.kernel(kernel())))?;
                     observer.event(now, event)?;
                 }
                 _ => shared.to_dispatcher.push(*event),

@@ -22,6 +22,7 @@ impl Workload {
         if let Some(kernel) = self.kernels.iter().find(|kernel| !is_program(kernel)) {
             bail!("kernel `{}` has no program to export", kernel.name);
         }
+        ensure!(self.is_plain(), "jobs and reshaped kernels cannot be exported");
         let list_path = folder.join("kernelslist.g");
         ensure!(!list_path.exists(), "{}: the folder already holds a trace", folder.display());
         fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;

@@ -1,11 +1,12 @@
 //! Scenario files: the keys, and writing a workload back as one.
 
+mod jobs;
 mod order;
 mod read;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
@@ -20,6 +21,10 @@ struct Scenario {
     resets: Vec<Spanned<u64>>,
     #[serde(default)]
     kernel: Vec<Spanned<Entry>>,
+    #[serde(default, skip_serializing)]
+    host: jobs::HostEntry,
+    #[serde(default, skip_serializing)]
+    job: Vec<Spanned<jobs::JobEntry>>,
 }
 
 type Key<T> = Option<Spanned<T>>;
@@ -48,6 +53,9 @@ struct Entry {
     last_block_cycles: Key<u64>,
     program: Key<String>,
     trace: Key<PathBuf>,
+    library: Option<bool>,
+    elastic: Key<u64>,
+    max_registers: Key<u64>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -60,6 +68,7 @@ struct CopyEntry {
 impl Workload {
     /// The scenario that loads as this workload. Traces are named by absolute path.
     pub fn to_scenario(&self) -> Result<String> {
+        ensure!(self.is_plain(), "jobs and reshaped kernels cannot be written as a scenario");
         let entries = self.kernels.iter().map(|kernel| self.entry(kernel).map(spanned));
         let mut kernel = entries.collect::<Result<Vec<_>>>()?;
         for copy in &self.copies {
@@ -72,7 +81,13 @@ impl Workload {
         }
         let device = self.device.as_ref().map(|device| spanned(device.value.clone()));
         let resets = self.resets.iter().copied().map(spanned).collect();
-        Ok(toml::to_string(&Scenario { device, resets, kernel })?)
+        Ok(toml::to_string(&Scenario {
+            device,
+            resets,
+            kernel,
+            host: <_>::default(),
+            job: Vec::new(),
+        })?)
     }
 
     fn entry(&self, kernel: &Kernel) -> Result<Entry> {
@@ -92,6 +107,7 @@ impl Workload {
             after: kernel.after.iter().map(name_of).collect(),
             launch: unless(0, kernel.launch).map(spanned),
             cancel: kernel.cancel.map(spanned),
+            library: unless(false, kernel.library),
             ..Entry::default()
         };
         match kernel.behaviour {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Error, Result, anyhow};
 use toml::Spanned;
+use warpsched::colocation::Version;
 
 use super::order::{Constraints, launch_order};
 use super::{Entry, Key, Scenario};
@@ -17,7 +18,7 @@ use crate::workload::{
     trace,
 };
 
-const CYCLES: RangeInclusive<u64> = 0..=1_000_000_000_000;
+pub(super) const CYCLES: RangeInclusive<u64> = 0..=1_000_000_000_000;
 
 impl Workload {
     /// Reads the text of a scenario. `file` names it in errors, and traces are relative to it.
@@ -28,22 +29,23 @@ impl Workload {
     }
 }
 
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
     text: &'a str,
     file: &'a Path,
     line_ends: Vec<usize>,
 }
 
 impl Reader<'_> {
-    fn workload(&self, scenario: Scenario) -> Result<Workload> {
-        let entries = &scenario.kernel;
-        if entries.is_empty() {
+    fn workload(&self, mut scenario: Scenario) -> Result<Workload> {
+        let jobs = self.jobs(&scenario.host, &scenario.job, &mut scenario.kernel)?;
+        let (entries, spill_percent) = (&scenario.kernel, self.spill_percent(&scenario.host)?);
+        if entries.is_empty() && jobs.is_none() {
             return Err(self.error_at(1, "the scenario has no `[[kernel]]`"));
         }
         let constraints = self.constraints(entries)?;
         let order = launch_order(&constraints).map_err(|ring| self.circular(entries, &ring))?;
 
-        let mut workload = Workload::default();
+        let mut workload = Workload { jobs, ..Workload::default() };
         let mut regions = HashMap::new();
         let mut last_kernel = vec![0; entries.len()];
         for (index, launch) in order {
@@ -51,10 +53,10 @@ impl Reader<'_> {
             let name = name(entries, index);
             let region = *regions.entry(name.clone()).or_insert(fresh);
             let mut once = self.behaviour(entry, name, region)?;
-            let origin = Origin::new(format!("{}:{}", self.file.display(), self.line(entry)));
+            let origin = self.origin(entry);
             for kernel in &mut once.kernels {
                 kernel.origin = origin.clone();
-                self.apply_keys(entry.get_ref(), launch, kernel)?;
+                self.apply_keys(entry.get_ref(), launch, spill_percent, kernel)?;
                 kernel
                     .after
                     .extend(constraints[index].after.iter().map(|&other| last_kernel[other]));
@@ -132,7 +134,12 @@ impl Reader<'_> {
     }
 
     /// The entry's kernels, one unless it names a kernel list, with default shapes.
-    fn behaviour(&self, entry: &Spanned<Entry>, name: String, region: u32) -> Result<Workload> {
+    pub(super) fn behaviour(
+        &self,
+        entry: &Spanned<Entry>,
+        name: String,
+        region: u32,
+    ) -> Result<Workload> {
         let Entry { block_cycles, last_block_cycles, program, trace, .. } = entry.get_ref();
         let cycles = self.number(block_cycles, "block_cycles", CYCLES)?;
         let last_cycles = self.number(last_block_cycles, "last_block_cycles", CYCLES)?;
@@ -173,7 +180,13 @@ impl Reader<'_> {
         })
     }
 
-    fn apply_keys(&self, entry: &Entry, launch: u64, kernel: &mut Kernel) -> Result<()> {
+    pub(super) fn apply_keys(
+        &self,
+        entry: &Entry,
+        launch: u64,
+        spill_percent: u32,
+        kernel: &mut Kernel,
+    ) -> Result<()> {
         let count = |key, name, least: u64, most: u32, default| -> Result<u32> {
             Ok(self.number(key, name, least..=most.into())?.map_or(default, |count| count as u32))
         };
@@ -200,10 +213,32 @@ impl Reader<'_> {
         let stated_launch = entry.launch.as_ref().map_or(0, |launch| *launch.get_ref());
         let cancel = self.number(&entry.cancel, "cancel", stated_launch..=*CYCLES.end())?;
         kernel.cancel = cancel.map(|cancel| cancel.max(launch));
-        Ok(())
+        kernel.library = entry.library.unwrap_or(false);
+        self.reshape(entry, spill_percent, kernel)
     }
 
-    fn number(
+    fn reshape(&self, entry: &Entry, spill_percent: u32, kernel: &mut Kernel) -> Result<()> {
+        let Some(key) = entry.elastic.as_ref().or(entry.max_registers.as_ref()) else {
+            return Ok(());
+        };
+        let parts = self.number(&entry.elastic, "elastic", 1..=32)?.unwrap_or(1) as u32;
+        let cap = self.number(&entry.max_registers, "max_registers", 1..=u32::MAX.into())?;
+        let cause = match kernel.behaviour {
+            Behaviour::Fixed { .. } => "only a program or a trace can be reshaped",
+            _ if !kernel.threads.is_multiple_of(parts) => "`elastic` does not divide `threads`",
+            _ if kernel.blocks > MAX_BLOCKS / parts => "`elastic` makes too many blocks",
+            _ => {
+                let registers =
+                    cap.map_or(kernel.registers, |cap| kernel.registers.min(cap as u32));
+                *kernel = kernel
+                    .reshape(Version { parts: parts as u8, registers, blocks: 0 }, spill_percent);
+                return Ok(());
+            }
+        };
+        Err(self.error(key, cause))
+    }
+
+    pub(super) fn number(
         &self,
         key: &Key<u64>,
         name: &str,
@@ -219,11 +254,15 @@ impl Reader<'_> {
         }
     }
 
+    pub(super) fn origin(&self, entry: &Spanned<Entry>) -> Origin {
+        Origin::new(format!("{}:{}", self.file.display(), self.line(entry)))
+    }
+
     fn line<T>(&self, value: &Spanned<T>) -> usize {
         1 + self.line_ends.partition_point(|&end| end < value.span().start)
     }
 
-    fn error<T>(&self, value: &Spanned<T>, cause: impl Display) -> Error {
+    pub(super) fn error<T>(&self, value: &Spanned<T>, cause: impl Display) -> Error {
         self.error_at(self.line(value), cause)
     }
 

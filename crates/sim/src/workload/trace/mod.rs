@@ -13,11 +13,11 @@ mod text;
 
 pub use header::Trace;
 pub use list::{is_trace, load};
-pub use recording::Recording;
+pub use recording::{Recording, Step};
 pub use replay::Replay;
 
 /// Lanes in a traced warp.
 pub const WARP_SIZE: u32 = 32;
 /// The most instructions, and the most cache lines, in one block or one raw file. Either is held
 /// in memory whole.
-const MAX_HELD: usize = 1 << 26;
+pub const MAX_HELD: usize = 1 << 26;
