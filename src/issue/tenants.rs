@@ -159,10 +159,11 @@ impl<C: Capacity> Tenants<C> {
         spent
     }
 
-    /// The next cycle, from `next` on, in which a quota changes by itself.
+    /// The next cycle, from `next` on, in which a spent quota changes by itself. Other reloads are
+    /// caught up on later.
     #[inline]
     pub fn next_change(&self, next: Cycle) -> Option<Cycle> {
-        self.gated().next()?;
+        (self.spent() != 0).then_some(())?;
         if self.refills() { Some(next) } else { self.next_epoch.map(|epoch| epoch.max(next)) }
     }
 

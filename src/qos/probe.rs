@@ -38,7 +38,6 @@ impl<C: Capacity> Probe for Gpu<C> {
     }
 
     fn unplaced(&self, tenant: TenantId) -> u32 {
-        let mut kernels = self.dispatcher().tables().kernels();
-        kernels.find(|kernel| kernel.tenant == Some(tenant)).map_or(0, |kernel| kernel.unplaced())
+        self.dispatcher().tables().unplaced(tenant)
     }
 }

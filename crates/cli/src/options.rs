@@ -19,9 +19,15 @@ pub struct DeviceOptions {
     /// Which SM gets a block: most-room, round-robin, lowest or by-id
     #[arg(long, value_name = "P")]
     placement: Option<String>,
-    /// Which warp issues: lrr, gto, gty, oldest, two-level or lowest
+    /// Which warp issues: lrr, gto, gty, oldest, two-level, lowest or owner-first
     #[arg(long, value_name = "P")]
     warp_policy: Option<String>,
+    /// Let extra blocks pair up on this resource: registers or shared
+    #[arg(long, value_name = "R")]
+    sharing: Option<String>,
+    /// The part of it that each block of a pair has to itself [default: 10]
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(1..=100))]
+    private_percent: Option<u8>,
 }
 
 impl DeviceOptions {
@@ -31,11 +37,18 @@ impl DeviceOptions {
             (None, Some(entry)) => Machine::from_scenario(entry)?,
             (name, _) => Machine::load(name.as_deref().unwrap_or(default))?,
         };
-        let policies = [("placement", &self.placement), ("warp_policy", &self.warp_policy)];
+        let policies = [
+            ("placement", &self.placement),
+            ("warp_policy", &self.warp_policy),
+            ("sharing", &self.sharing),
+        ];
         let policies = policies.into_iter().filter_map(|(key, value)| {
             Some(Setting::new(key, value.as_deref()?, format!("--{}", key.replace('_', "-"))))
         });
-        machine.with(&self.set.iter().cloned().chain(policies).collect::<Vec<_>>())
+        let private = self.private_percent.map(|percent| {
+            Setting::new("private_percent", percent, "--private-percent".to_owned())
+        });
+        machine.with(&self.set.iter().cloned().chain(policies).chain(private).collect::<Vec<_>>())
     }
 }
 
@@ -56,7 +69,8 @@ impl RunOptions {
     /// The workload and its device, which is the preset `default` if nothing names one.
     pub fn load(&self, default: &str) -> Result<(Workload, Machine)> {
         let workload = Workload::load(&self.workload)?;
-        let machine = self.device.machine(workload.device.as_ref(), default)?;
+        let mut machine = self.device.machine(workload.device.as_ref(), default)?;
+        machine.device.tenants = machine.device.tenants.max(workload.tenants());
         Ok((workload, machine))
     }
 }

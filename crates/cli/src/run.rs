@@ -23,6 +23,9 @@ pub struct Args {
     /// Write every event to this file, as JSON Lines
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
+    /// Also run each stream alone, and report slowdowns and fairness; a co-run always does
+    #[arg(long)]
+    solo: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -31,8 +34,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Verdict> {
     let (workload, machine) = args.run.load("v100")?;
     let inputs = [&args.run.workload, Path::new(&machine.name)];
-    let simulation =
-        Simulation::new(&machine.device, &machine.timing, &workload).memory(args.run.memory);
+    let simulation = Simulation::new(&machine.device, &machine.timing, &workload)
+        .memory(args.run.memory)
+        .against_solo(args.solo || workload.corun.is_some());
     let report = match &args.events {
         None => simulation.run()?,
         Some(path) => {

@@ -5,6 +5,7 @@
 
 pub mod accelsim;
 pub mod check;
+pub mod corun;
 mod engine;
 pub mod input;
 pub mod jobs;

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::Serialize;
 use warpsched::Cycle;
 
+use crate::corun::{Comparison, Course};
 use crate::jobs::JobsReport;
 use crate::{Memory, Pipe, Stall};
 
@@ -22,6 +23,12 @@ pub struct Report {
     pub memory: Memory,
     /// Every kernel, in launch order; those that jobs launch come after the others.
     pub kernels: Vec<KernelReport>,
+    /// How each kernel of a co-run fared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub corun: Vec<Course>,
+    /// The slowdowns, if each stream was also run alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub solo: Option<Comparison>,
     /// What became of the workload's jobs, if it has any.
     #[serde(flatten)]
     pub host: Option<JobsReport>,
@@ -90,6 +97,8 @@ impl Report {
             thread_instructions: kernels.iter().map(|kernel| kernel.thread_instructions).sum(),
             memory,
             kernels,
+            corun: Vec::new(),
+            solo: None,
             host: None,
         }
     }
@@ -139,6 +148,7 @@ impl fmt::Display for Report {
                 "\nThose are the {EXPLAINED} longest kernels; the JSON explains them all."
             )?;
         }
+        self.write_corun(f, digits, width)?;
         self.host.iter().try_for_each(|host| write!(f, "\n{host}"))?;
         let Self { cycles, warp_instructions, memory, .. } = self;
         write!(f, "\n{cycles} cycles, {warp_instructions} warp instructions, {memory} memory")

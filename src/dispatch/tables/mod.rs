@@ -139,6 +139,11 @@ impl<C: Capacity> DispatchTables<C> {
         self.tenant(Some(tenant)).map_or(Cap::NONE, |tenant| tenant.cap(sm))
     }
 
+    /// The blocks that a tenant's current kernel has to place, saved ones included.
+    pub fn unplaced(&self, tenant: TenantId) -> u32 {
+        self.kernels().find(|kernel| kernel.tenant == Some(tenant)).map_or(0, Kernel::unplaced)
+    }
+
     /// The numbers of a tenant's saved blocks, in the order that they resume.
     pub fn saved(&self, tenant: TenantId) -> impl Iterator<Item = u32> {
         self.tenant(Some(tenant)).into_iter().flat_map(Tenant::saved)

@@ -6,11 +6,11 @@ mod compiled;
 use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use warpsched::colocation::Shape;
 use warpsched::occupancy::SharedHints;
-use warpsched::{Device, Limit, Occupancy};
+use warpsched::{Device, Footprint, KernelId, Launch, Limit, Occupancy};
 use warpsched_sim::input::parse_size;
 
 use crate::options::DeviceOptions;
@@ -20,6 +20,7 @@ use crate::{Verdict, output};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   warpsched occupancy --device a100 --threads 256 --registers 40 --shared 16KiB
+  warpsched occupancy --device v100 --threads 256 --registers 48 --sharing registers
   warpsched occupancy --ptxas build.log --threads 256
   warpsched occupancy --batch cases.csv")]
 pub struct Args {
@@ -82,13 +83,23 @@ impl Args {
         let hints = SharedHints { carveout: self.carveout, ..SharedHints::default() };
         let occupancy = Occupancy::with_hints(device, threads, &request, hints);
         let occupancy = occupancy.context("--threads: a block needs at least one thread")?;
-        Ok(Answer::new(device, threads, &occupancy))
+        let shares = device.sharing.resource().is_some();
+        ensure!(
+            !shares || self.carveout.is_none(),
+            "--carveout: with sharing, the device chooses it"
+        );
+        let launch = Launch { request, ..Launch::new(KernelId(0), 1, threads) };
+        let pairs = shares.then(|| Footprint::new(device, &launch).map_or(0, |f| f.pairs.into()));
+        Ok(Answer::new(device, threads, &occupancy, pairs))
     }
 }
 
 #[derive(Clone, Serialize)]
 struct Answer {
     blocks_per_sm: u32,
+    /// With sharing, how many of those are partners. The limits are those of whole blocks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pairs: Option<u32>,
     limited_by: Vec<String>,
     warps_per_sm: u32,
     /// The share of warp slots in use.
@@ -100,11 +111,13 @@ struct Answer {
 }
 
 impl Answer {
-    fn new(device: &Device, threads: u32, occupancy: &Occupancy) -> Self {
-        let warps_per_sm = occupancy.blocks() * device.warps_for(threads);
+    fn new(device: &Device, threads: u32, occupancy: &Occupancy, pairs: Option<u32>) -> Self {
+        let blocks_per_sm = occupancy.blocks() + pairs.unwrap_or(0);
+        let warps_per_sm = blocks_per_sm * device.warps_for(threads);
         let entry = |(limit, blocks): (Limit, u32)| (limit.to_string(), blocks.into());
         Self {
-            blocks_per_sm: occupancy.blocks(),
+            blocks_per_sm,
+            pairs,
             limited_by: occupancy.limited_by().map(|limit| limit.to_string()).collect(),
             warps_per_sm,
             occupancy: f64::from(warps_per_sm) / f64::from(device.warp_slots),
@@ -126,6 +139,9 @@ impl fmt::Display for Answer {
             f,
             "{blocks} block{plural} per SM ({warps} warps, {percent:.0}%), limited by {limits}"
         )?;
+        if let Some(pairs) = self.pairs {
+            writeln!(f, "  sharing adds {pairs} to {} whole blocks", blocks - pairs)?;
+        }
         self.limits
             .iter()
             .try_for_each(|(limit, blocks)| writeln!(f, "  {limit:<12} allows {blocks}"))

@@ -44,3 +44,16 @@ fn a_bad_batch_names_the_line_and_the_cause() {
         assert_eq!(shell.refusal("occupancy --batch c.csv"), format!("c.csv:{message}"));
     }
 }
+
+#[test]
+fn sharing_adds_partners() {
+    let answer = |options| {
+        let kernel = "occupancy --device v100 --threads 256 --registers 48";
+        let answer = Shell::new().json(&format!("{kernel} {options}"));
+        json!([answer["blocks_per_sm"], answer["pairs"]])
+    };
+    assert_eq!(answer("--sharing registers"), json!([8, 3]));
+    assert_eq!(answer("--sharing registers --private-percent 30"), json!([6, 1]));
+    assert_eq!(answer("--sharing shared"), json!([5, 0]));
+    assert_eq!(answer("--sharing shared --shared 40KiB"), json!([4, 2]));
+}

@@ -1,10 +1,12 @@
 //! Software that acts during a run: a host's runtime, or firmware.
 
 use anyhow::Result;
+use warpsched::dispatch::DispatchTables;
 use warpsched::{Cap, Cycle, Device, Event, SmId, TenantId};
 
 use super::host::Host;
 use super::kernels::Kernels;
+use super::readout::Sms;
 use crate::workload::Kernel;
 
 /// Launches kernels and writes to the device while it runs.
@@ -22,6 +24,10 @@ pub struct Port<'p, 'a> {
     pub(super) device: &'a Device,
     pub(super) host: &'p mut Host<'a>,
     pub(super) kernels: &'p mut Kernels<'a>,
+    pub(super) dispatcher: &'p DispatchTables<warpsched::Host>,
+    pub(super) sms: &'p dyn Sms,
+    pub(super) was_reset: bool,
+    pub(super) next_activity: Cycle,
 }
 
 impl Port<'_, '_> {

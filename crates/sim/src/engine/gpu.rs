@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use warpsched::bits::members;
 use warpsched::device::FreeAt;
-use warpsched::{Block, Cycle, Dispatcher, Event, PlacementPolicy, SmId};
+use warpsched::{Block, Cycle, Dispatcher, Event, PlacementPolicy, Rule, SmId, Violation};
 
 use super::host::Host;
 use super::kernels::Kernels;
@@ -43,7 +43,7 @@ pub struct Gpu<'a, P, W> {
     dispatcher: Box<Dispatcher<warpsched::Host, P>>,
     dispatcher_due: Cycle,
     warp_policy: W,
-    /// An SM is built when it gets its first block.
+    /// An SM is built when it gets its first block or write.
     sms: Vec<Option<Box<Sm<W>>>>,
     /// The kernels that were over at the last reset.
     before_reset: usize,
@@ -141,17 +141,13 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
         for event in &decisions {
             observer.event(now, event)?;
             match event {
-                Event::Place(placement) => {
+                Event::Place(placement) | Event::Resume(placement) => {
                     let Block { kernel, sm: id, .. } = placement.block;
                     if (kernel.0 as usize) < self.shared.setup.workload.kernels.len() {
                         self.copy_before(kernel.0 as usize);
                     }
-                    let device = self.shared.setup.device;
-                    let sm = match &mut self.sms[usize::from(id.0)] {
-                        Some(sm) => sm,
-                        none => none.insert(Sm::new(device, id, self.warp_policy.clone())?),
-                    };
-                    sm.place(now, placement, &mut self.shared)?;
+                    let (sm, shared) = self.built(id)?;
+                    sm.place(now, placement, matches!(event, Event::Resume(_)), shared)?;
                     self.shared.agenda.add(id, now);
                 }
                 Event::Finish { kernel } => {
@@ -166,6 +162,18 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
         self.shared.decisions = decisions;
         self.ask_dispatcher(now);
         Ok(())
+    }
+
+    /// An SM, which is built if it has not been, with what all SMs use.
+    fn built(&mut self, id: SmId) -> Result<(&mut Sm<W>, &mut Shared<'a>)> {
+        let sm =
+            match self.sms.get_mut(usize::from(id.0)).ok_or(Violation::from(Rule::UnknownSm))? {
+                Some(sm) => sm,
+                none => {
+                    none.insert(Sm::new(self.shared.setup.device, id, self.warp_policy.clone())?)
+                }
+            };
+        Ok((sm, &mut self.shared))
     }
 
     /// Makes the host copies that precede a kernel.
@@ -223,8 +231,19 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
         self.send(now, observer)?;
         let mut due = Cycle::MAX;
         for driver in drivers {
-            let (device, kernels) = (self.shared.setup.device, &mut self.shared.kernels);
-            let wish = driver.act(&mut Port { now, device, host: &mut self.host, kernels })?;
+            let Shared { setup, agenda, wheel, kernels, .. } = &mut self.shared;
+            let soonest =
+                [agenda.next(now), self.dispatcher.next_cycle(now)].into_iter().flatten().min();
+            let wish = driver.act(&mut Port {
+                now,
+                device: setup.device,
+                host: &mut self.host,
+                kernels,
+                dispatcher: self.dispatcher.tables(),
+                sms: &self.sms,
+                was_reset: setup.workload.resets.binary_search(&now).is_ok(),
+                next_activity: wheel.next(now, soonest.unwrap_or(Cycle::MAX)),
+            })?;
             due = wish.map_or(due, |cycle| due.min(cycle.max(now + 1)));
             self.send(now, observer)?;
         }
@@ -238,7 +257,14 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
         while let Some(event) =
             self.host.command(now, self.dispatcher.tables().is_full(), &self.shared.kernels)
         {
-            self.dispatcher.input(now, &event)?;
+            if !matches!(event, Event::Quota(_) | Event::Throttle { .. } | Event::Epoch) {
+                self.dispatcher.input(now, &event)?;
+            }
+            let all = if event == Event::Epoch { self.shared.setup.device.sms } else { 0 };
+            for id in (0..all).map(SmId).chain(event.sm()) {
+                let (sm, shared) = self.built(id)?;
+                sm.write(now, &event, shared)?;
+            }
             observer.event(now, &event)?;
             match event {
                 Event::Cancel { kernel } => self.shared.kernels.cancel(kernel.0 as usize),

@@ -1,10 +1,14 @@
 //! Each kernel's supply of blocks and its counters, from its first block to its report.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use warpsched::{Cycle, Occupancy};
 
 use super::decode::Decoder;
 use super::host::launch_of;
+use super::needs::Private;
+use super::sm::Context;
 use super::{Pipe, Setup, Stall};
 use crate::memory::{Hits, Traffic};
 use crate::report::{KernelReport, Outcome};
@@ -17,6 +21,9 @@ pub struct Counters {
     pub stalls: [u64; Stall::ALL.len()],
     pub busy: [u64; Pipe::ALL.len()],
     pub traffic: Traffic,
+    /// Its reads that left the SM, and the time that they took.
+    pub misses: u64,
+    pub miss_cycles: u64,
     pub warp_cycles: u64,
     pub blocks: u32,
 }
@@ -28,6 +35,9 @@ pub struct Running {
     pub counters: Counters,
     /// A kernel of fixed duration has none.
     pub source: Option<Source>,
+    pub private: Private,
+    /// Its preempted blocks, by number.
+    pub saved: HashMap<u32, Context>,
     start: Cycle,
 }
 
@@ -38,6 +48,8 @@ pub enum Work {
     Until(Cycle),
     /// Run these warps, the last first.
     Warps(Vec<Warp>),
+    /// Wait for its context.
+    Restored,
 }
 
 /// All kernels, by their index in the workload. Those that drivers launch come after.
@@ -90,6 +102,10 @@ impl<'a> Kernels<'a> {
         self.running[index as usize].as_mut().expect("a kernel runs while it has blocks")
     }
 
+    pub fn counters(&self, index: usize) -> Option<&Counters> {
+        Some(&self.running[index].as_ref()?.counters)
+    }
+
     pub fn is_over(&self, index: usize) -> bool {
         self.reports[index].is_some()
     }
@@ -102,8 +118,8 @@ impl<'a> Kernels<'a> {
     pub fn next_block(&mut self, now: Cycle, index: usize, warps: u8) -> Result<Work> {
         let kernel = lookup(&self.setup.workload.kernels, &self.added, index);
         let running = self.running[index].get_or_insert_with(|| {
-            let (decoder, counters) = Default::default();
-            Box::new(Running { decoder, counters, source: None, start: now })
+            let (decoder, counters, private, saved) = Default::default();
+            Box::new(Running { decoder, counters, source: None, private, saved, start: now })
         });
         running.counters.blocks += 1;
         if let Behaviour::Fixed { block_cycles, last_block_cycles } = kernel.behaviour {
@@ -112,12 +128,17 @@ impl<'a> Kernels<'a> {
         }
         let source = match &mut running.source {
             Some(source) => source,
-            none => none.insert(Source::new(kernel, self.setup.device.warp_size.into())?),
+            none => {
+                let source = none.insert(Source::new(kernel, self.setup.device.warp_size.into())?);
+                running.private = Private::new(&self.setup, &launch_of(index, kernel), source);
+                source
+            }
         };
         let mut list = self.spare_lists.pop().unwrap_or_default();
         list.resize_with(warps.into(), || self.spare_warps.pop().unwrap_or_default());
         source.next_block(&mut list)?;
         running.decoder.extend(self.setup.timing, source.ops());
+        running.private.extend(source.ops());
         list.reverse();
         Ok(Work::Warps(list))
     }
@@ -127,9 +148,10 @@ impl<'a> Kernels<'a> {
         let Setup { device, workload, .. } = self.setup;
         let kernel = lookup(&workload.kernels, &self.added, index);
         let running = self.running[index].take();
+        let dropped = running.as_ref().is_some_and(|running| !running.saved.is_empty());
         let (start, counters) =
             running.map_or((now, Counters::default()), |r| (r.start, r.counters));
-        let outcome = match self.cancelled[index] && counters.blocks < kernel.blocks {
+        let outcome = match self.cancelled[index] && (counters.blocks < kernel.blocks || dropped) {
             _ if reset => Outcome::Reset,
             true => Outcome::Cancelled,
             false => Outcome::Finished,

@@ -6,8 +6,10 @@ mod gpu;
 mod hint;
 mod host;
 mod kernels;
+mod needs;
 mod pipeline;
 mod readiness;
+mod readout;
 mod sm;
 mod stuck;
 mod warp;
@@ -21,9 +23,11 @@ use warpsched::{Cycle, Device, Event, PlacementPolicy};
 pub use decode::Pipe;
 pub use driver::{Driver, Port};
 pub use hint::{Hint, Hinted};
-pub(crate) use host::check_kernel;
+pub(crate) use host::{check_kernel, launch_of};
+pub(crate) use kernels::Counters;
 pub use warp::Stall;
 
+use crate::corun::{self, Session};
 use crate::jobs::Runtime;
 use crate::pairing::Testbed;
 use crate::workload::Workload;
@@ -78,19 +82,27 @@ pub struct Simulation<'a, P = DevicePlacement, W = DeviceWarpPolicy> {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Setup<'a> {
-    device: &'a Device,
-    timing: &'a Timing,
-    workload: &'a Workload,
-    memory: Memory,
-    skip_idle: bool,
+pub(crate) struct Setup<'a> {
+    pub device: &'a Device,
+    pub timing: &'a Timing,
+    pub workload: &'a Workload,
+    pub memory: Memory,
+    pub skip_idle: bool,
+    pub against_solo: bool,
 }
 
 impl<'a> Simulation<'a> {
     /// A run with cached memory and the device's own policies.
     pub fn new(device: &'a Device, timing: &'a Timing, workload: &'a Workload) -> Self {
         Self {
-            setup: Setup { device, timing, workload, memory: Memory::Cached, skip_idle: true },
+            setup: Setup {
+                device,
+                timing,
+                workload,
+                memory: Memory::Cached,
+                skip_idle: true,
+                against_solo: false,
+            },
             placement: DevicePlacement::EMPTY,
             warp_policy: DeviceWarpPolicy::EMPTY,
         }
@@ -101,6 +113,12 @@ impl<'a, P: PlacementPolicy, W: Hinted> Simulation<'a, P, W> {
     /// Chooses what answers the requests that leave an SM.
     pub fn memory(mut self, memory: Memory) -> Self {
         self.setup.memory = memory;
+        self
+    }
+
+    /// Also runs each stream alone, under the device's own policies, and reports true slowdowns.
+    pub fn against_solo(mut self, wanted: bool) -> Self {
+        self.setup.against_solo = wanted;
         self
     }
 
@@ -134,14 +152,19 @@ impl<'a, P: PlacementPolicy, W: Hinted> Simulation<'a, P, W> {
     }
 
     /// As [`run_observed`](Self::run_observed), giving `drivers` their turns in this order, ahead of
-    /// the workload's jobs.
+    /// the workload's firmware and jobs.
     pub fn run_driven(
         self,
         drivers: &mut [&mut dyn Driver],
         observer: &mut impl Observer,
     ) -> Result<Report> {
         let Setup { device, timing, workload, memory, .. } = self.setup;
-        let gpu = gpu::Gpu::new(self.setup, self.placement, self.warp_policy)?;
+        let settled = corun::settle(self.setup)?;
+        let gpu = gpu::Gpu::new(
+            Setup { workload: &settled, ..self.setup },
+            self.placement,
+            self.warp_policy,
+        )?;
         let runtime = workload.jobs.as_ref().map(|jobs| {
             Runtime::new(
                 jobs,
@@ -149,11 +172,14 @@ impl<'a, P: PlacementPolicy, W: Hinted> Simulation<'a, P, W> {
             )
         });
         let mut runtime = runtime.transpose()?;
+        let mut session = Session::new(self.setup)?;
         let mut all: Vec<&mut dyn Driver> =
             drivers.iter_mut().map(|driver| &mut **driver as _).collect();
+        all.extend(session.drivers());
         all.extend(runtime.as_mut().map(|runtime| runtime as &mut dyn Driver));
         let mut report = gpu.run(&mut all, observer)?;
         runtime.into_iter().for_each(|runtime| runtime.report.add_to(&mut report));
+        session.complete(self.setup, &mut report);
         Ok(report)
     }
 }

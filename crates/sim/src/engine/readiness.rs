@@ -55,6 +55,15 @@ impl Readiness {
         ((ready, self.slow & !self.awake), ahead.trailing_zeros().into())
     }
 
+    /// Takes `warps` out of every set.
+    pub fn forget(&mut self, warps: u64) {
+        let Self { awake, ending, slow, held, held_briefly, starved, waking_cycles, wants, waking } =
+            self;
+        let sets = [awake, ending, slow, held, held_briefly, starved].into_iter();
+        sets.chain(wants).chain(&mut *waking).for_each(|set| *set &= !warps);
+        *waking_cycles = waking.iter().rfold(0, |cycles, &set| cycles << 1 | u16::from(set != 0));
+    }
+
     /// Keeps `warps` from issuing before `until`. Returns whether that needs an alarm.
     #[inline(always)]
     pub fn hold(&mut self, warps: u64, now: Cycle, until: Cycle) -> bool {

@@ -32,11 +32,15 @@ pub enum Stall {
     Draining,
     /// It belongs to a block of fixed duration.
     FixedDuration,
+    /// A lock or a spent quota holds it back.
+    HeldBack,
+    /// Its block is being saved or restored.
+    Switching,
 }
 
 impl Stall {
     /// Every reason, in order.
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 12] = {
         use Stall::*;
         [
             Issued,
@@ -49,6 +53,8 @@ impl Stall {
             Barrier,
             Draining,
             FixedDuration,
+            HeldBack,
+            Switching,
         ]
     };
 }
@@ -61,6 +67,15 @@ impl Wait {
     #[inline]
     pub fn new(until: Cycle, reason: Stall) -> Self {
         Self(until << 4 | reason as u64)
+    }
+
+    /// A wait that no alarm of the warp's own ends.
+    pub fn endless(reason: Stall) -> Self {
+        Self::new(Cycle::MAX >> 4, reason)
+    }
+
+    pub fn is_endless(self) -> bool {
+        self.until() == Cycle::MAX >> 4
     }
 
     #[inline]
@@ -117,7 +132,7 @@ impl Warp {
     pub fn start(&mut self, now: Cycle, kernel: u32, scoreboard: u16) {
         (self.kernel, self.leads_pair) = (kernel, false);
         (self.born, self.counted_to, self.drained) = (now + 1, now + 1, 0);
-        self.wait = Wait::new(Cycle::MAX >> 4, Stall::FixedDuration);
+        self.wait = Wait::endless(Stall::FixedDuration);
         if self.scoreboard.len() < scoreboard.into() {
             self.scoreboard.resize(scoreboard.into(), Wait::default());
         }
@@ -195,6 +210,18 @@ impl Warp {
         counters.stalls[Stall::NotSelected as usize] += now - unit;
         counters.stalls[Stall::Issued as usize] += 1;
         self.counted_to = now + 1;
+    }
+
+    /// Counts its cycles to the end of a stretch in which it was `held` back, if it could have issued.
+    pub fn count_held(&mut self, held: std::ops::Range<Cycle>, counters: &mut Counters) {
+        let operands = self.wait.until().max(self.counted_to);
+        if operands < held.end {
+            let from = held.start.max(operands);
+            counters.stalls[self.wait.reason_index()] += operands - self.counted_to;
+            counters.stalls[Stall::NotSelected as usize] += from - operands;
+            counters.stalls[Stall::HeldBack as usize] += held.end - from;
+            self.counted_to = held.end;
+        }
     }
 
     /// Counts its cycles up to and including `now` under one reason.

@@ -84,6 +84,23 @@ impl Wheel {
         self.far.push(Reverse((cycle, alarm)));
     }
 
+    /// Takes back an alarm, if it is set for `cycle`.
+    #[cold]
+    pub fn cancel(&mut self, cycle: u64, alarm: u32) {
+        let slot = cycle as usize % SPAN;
+        let (mut before, mut next) = (None, self.heads[slot]);
+        while next != END && next != alarm + 1 {
+            (before, next) = (Some(next as usize - 1), self.links[next as usize - 1]);
+        }
+        if next == END {
+            return self.far.retain(|&Reverse(set)| set != (cycle, alarm));
+        }
+        let after = self.links[alarm as usize];
+        *before.map_or(&mut self.heads[slot], |before| &mut self.links[before]) = after;
+        self.occupied[slot / 64] &= !(u64::from(self.heads[slot] == END) << (slot % 64));
+        self.near -= 1;
+    }
+
     /// Rings the alarms of `now`, in no particular order. `ring` may return a later cycle for which
     /// to set one again.
     #[inline(always)]

@@ -86,6 +86,7 @@ fn v100() -> Timing {
         l1_miss_queue: 16,
         l1_in_flight: 1024,
         atomics_block: false,
+        switch_bandwidth: 32,
         l2_mhz: 1200,
         l2_size: Size(6 * MIB),
         l2_slices: 2,

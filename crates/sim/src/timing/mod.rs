@@ -89,6 +89,8 @@ pub struct Timing {
     pub l1_in_flight: u32,
     /// Whether a warp issues nothing more until its global atomic has returned.
     pub atomics_block: bool,
+    /// Bytes a cycle at which a preempted block's context is saved and restored.
+    pub switch_bandwidth: u32,
 
     /// The L2 clock; each slice serves one sector per cycle of it.
     pub l2_mhz: u32,
@@ -162,7 +164,7 @@ impl Timing {
         within!(1..=4 => l1_banks);
         within!(1..=1024 => l1_sets, dram_channels);
         within!(4..=1 << 16 => l1_in_flight);
-        within!(1..=1 << 16 => l1_miss_queue, dram_queue);
+        within!(1..=1 << 16 => l1_miss_queue, dram_queue, switch_bandwidth);
         within!(0..=64 => copy_address_bits);
         within!(0..=64 << 20 => l1_size.0);
         within!(0..=2 << 30 => l2_size.0);

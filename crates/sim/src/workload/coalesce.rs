@@ -6,6 +6,8 @@ use super::{Access, Kind, LINE_BYTES, LOCAL_WINDOW, Line, Op, SECTOR_BYTES, Spac
 pub const MAX_WIDTH: u8 = 32;
 /// The most lanes in a warp.
 pub const MAX_LANES: usize = 64;
+/// The size of the generic address windows onto shared and local memory.
+pub const WINDOW_BYTES: u64 = 16 << 20;
 const BANKS: u64 = 32;
 const WORD_BYTES: u64 = 4;
 
@@ -30,6 +32,19 @@ impl Addresses<'_> {
             }
             Self::Listed(list) => list[lane],
         })
+    }
+
+    /// Whether a shared access touches anything past the first `bytes`.
+    pub fn reach_past(self, op: &Op, bytes: u32) -> bool {
+        let is_past = |address: u64| address % WINDOW_BYTES + u64::from(op.width) > bytes.into();
+        match self {
+            Self::Strided { lanes: 0, .. } => false,
+            Self::Strided { first, stride, lanes } => {
+                let last = first.wrapping_add_signed(stride.wrapping_mul(i64::from(lanes) - 1));
+                is_past(first) || is_past(last)
+            }
+            Self::Listed(list) => list.iter().copied().any(is_past),
+        }
     }
 
     /// The most distinct words that any one bank must supply.

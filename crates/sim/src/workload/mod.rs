@@ -2,10 +2,12 @@
 
 mod builtin;
 mod coalesce;
+mod corun;
 mod instruction;
 mod jobs;
 mod program;
 mod random;
+mod random_corun;
 mod reshape;
 mod scenario;
 mod source;
@@ -18,12 +20,14 @@ use anyhow::Result;
 
 use crate::input::read_text;
 
+pub use corun::{Corun, Goal, SharingAids};
 pub use instruction::{
     Access, Barrier, Inst, Kind, LINE_BYTES, LOCAL_WINDOW, Line, Op, REGISTERS, Registers,
     SECTOR_BYTES, Space, Unit,
 };
 pub use jobs::{Job, Jobs, MAX_JOBS, Pairing, Phase};
 pub use program::{Program, ProgramError};
+pub use random_corun::with_random_sharing;
 pub use reshape::{Reshaped, SPILL_PERCENT, Traits};
 pub use source::{Source, Warp};
 pub use trace::Trace;
@@ -44,6 +48,10 @@ pub struct Workload {
     pub copies: Vec<HostCopy>,
     /// Cycles at which the device is reset, ascending.
     pub resets: Vec<u64>,
+    /// The firmware that steers the kernels with a tenant, if any does.
+    pub corun: Option<Corun>,
+    /// What software does if the device has `sharing`.
+    pub sharing: SharingAids,
     /// The jobs, which launch further kernels as the run goes.
     pub jobs: Option<Jobs>,
 }
@@ -117,6 +125,10 @@ pub struct Kernel {
     pub behaviour: Behaviour,
     /// Whose caps and quotas apply to it.
     pub tenant: Option<u8>,
+    /// Its most blocks on an SM, in a co-run.
+    pub cap: Option<u8>,
+    /// What it should achieve in a co-run.
+    pub goal: Option<Goal>,
     /// The least carve-out that it asks for, in bytes.
     pub carveout: u32,
     /// It comes from a library, so co-location cannot reshape it.
@@ -149,6 +161,8 @@ impl Kernel {
             cancel: None,
             behaviour,
             tenant: None,
+            cap: None,
+            goal: None,
             carveout: 0,
             library: false,
             reshaped: None,

@@ -7,6 +7,7 @@ use warpsched::device::BarrierMembers;
 use warpsched::{Device, Launch, Occupancy, PerResource};
 
 use super::coalesce::lanes;
+use super::random_corun::{add_corun, add_pairs};
 use super::{Behaviour, Kernel, Program, Workload};
 
 impl Workload {
@@ -15,7 +16,8 @@ impl Workload {
     ///
     /// Over many seeds it has streams, the NULL stream, priorities, dependencies, cancels, resets,
     /// local memory, shared sizes that fragment or change the carve-out, fixed durations, and
-    /// programs with every unit, named barriers and warps that exit early.
+    /// programs with every unit, named barriers and warps that exit early. If the device has
+    /// sharing, blocks pair up; if it has tenants, kernels co-run with caps and goals.
     pub fn random(seed: u64, device: &Device) -> Self {
         let mut maker = Maker { rng: Rng::with_seed(seed), device };
         // Launches are close enough to overlap, whatever the device's latencies.
@@ -40,6 +42,8 @@ impl Workload {
             workload.resets.push(maker.rng.u64(1..=launch + life / 2));
         }
         workload.resets.sort_unstable();
+        add_pairs(&mut maker.rng, device, &mut workload);
+        add_corun(&mut maker.rng, device, &mut workload);
         workload
     }
 }

@@ -62,6 +62,14 @@ impl Source {
         }
     }
 
+    /// Says, before the first block, how much shared memory a block has to itself. A trace keeps no
+    /// shared addresses, so [`Warp::reaches_past`] can be asked about this size alone.
+    pub(crate) fn mark_private_shared(&mut self, bytes: u32) {
+        if let Origin::Trace(replay) = &mut self.origin {
+            replay.mark_private_shared(bytes);
+        }
+    }
+
     /// The static instructions met so far. Each block may append to them; none ever changes.
     #[inline]
     pub fn ops(&self) -> &[Op] {
@@ -106,6 +114,29 @@ impl Warp {
         match self.recording.steps[..self.fetched].last() {
             Some(step) => step.bank_passes(),
             None => self.cursor.bank_passes(),
+        }
+    }
+
+    /// Whether the instruction last fetched touches shared memory past its first `bytes`.
+    pub(crate) fn reaches_past(&self, bytes: u32) -> bool {
+        let step = self.recording.steps[..self.fetched].last();
+        step.map_or_else(|| self.cursor.reaches_past(bytes), |step| step.reaches_common())
+    }
+
+    /// Whether a later instruction does.
+    pub(crate) fn will_reach_past(&self, bytes: u32) -> bool {
+        let mut cursor = self.cursor.clone();
+        self.recording.steps[self.fetched..].iter().any(|step| step.reaches_common())
+            || std::iter::from_fn(|| cursor.next().map(|_| cursor.reaches_past(bytes))).any(|is| is)
+    }
+
+    /// Steps back, so that the instruction last fetched comes again.
+    pub(crate) fn unfetch(&mut self) {
+        match self.recording.steps[..self.fetched].last() {
+            Some(step) => {
+                (self.fetched, self.lines_end) = (self.fetched - 1, self.lines_end - step.lines())
+            }
+            None => self.cursor.unfetch(),
         }
     }
 

@@ -15,12 +15,16 @@ fn run(device: &Device, text: &str) -> Result<Report> {
 }
 
 fn record(simulation: Simulation) -> (Report, Vec<(Cycle, Event)>) {
+    try_record(simulation).unwrap()
+}
+
+pub fn try_record(simulation: Simulation) -> Result<(Report, Vec<(Cycle, Event)>)> {
     let mut events = Vec::new();
     let report = simulation.run_observed(&mut |cycle, event: &Event| {
         events.push((cycle, *event));
         Ok(())
     });
-    (report.unwrap(), events)
+    Ok((report?, events))
 }
 
 #[test]

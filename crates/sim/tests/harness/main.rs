@@ -1,4 +1,5 @@
 //! The harness as a library. One test program, so that the engine is compiled once.
 
+mod corun;
 mod engine;
 mod timing;

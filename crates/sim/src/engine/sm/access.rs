@@ -72,6 +72,10 @@ pub fn access(
             result =
                 Wait::new(outcome.done, if outcome.missed { Stall::Memory } else { Stall::L1 });
             (unit_free, missed) = (outcome.unit_free, outcome.missed && access != Access::Store);
+            if missed {
+                kernel.counters.misses += 1;
+                kernel.counters.miss_cycles += outcome.done - now;
+            }
             if atomic && timing.atomics_block {
                 floor = result;
             }

@@ -2,11 +2,15 @@
 
 mod access;
 mod issue;
+mod mechanisms;
+mod switch;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use warpsched::bits::{bit, members};
 use warpsched::{Block, Cycle, Device, Event, Host, Placement, SmId, WarpId};
 
+pub use self::mechanisms::Mechanisms;
+pub use self::switch::Context;
 use super::gpu::Shared;
 use super::host::describe;
 use super::kernels::Work;
@@ -41,6 +45,8 @@ pub struct Sm<W> {
     /// The masks of the last `ready` event.
     told: (u64, u64),
     warps: Vec<Warp>,
+    /// Only on a device with tenants or sharing.
+    pub mechanisms: Option<Box<Mechanisms>>,
     front: Front,
     pub model: warpsched::Sm<Host, W>,
     l1: L1,
@@ -84,6 +90,7 @@ impl<W: Hinted> Sm<W> {
             due: 0,
             told: (0, 0),
             warps: Vec::new(),
+            mechanisms: Mechanisms::new(device),
             front: Front::new(device, id),
             model: warpsched::Sm::with_policy(policy),
             l1: L1::default(),
@@ -95,20 +102,41 @@ impl<W: Hinted> Sm<W> {
     }
 
     /// Takes a block from the dispatcher. The SM has to [`step`](Self::step) in this cycle.
-    pub fn place(&mut self, now: Cycle, placement: &Placement, shared: &mut Shared) -> Result<()> {
+    pub fn place(
+        &mut self,
+        now: Cycle,
+        placement: &Placement,
+        resumes: bool,
+        shared: &mut Shared,
+    ) -> Result<()> {
         let Placement { block, warps, carveout, .. } = *placement;
         if self.model.tables().is_idle() && self.l1_kernel != Some(block.kernel.0) {
             self.l1.reshape(shared.setup.timing, carveout);
             self.l1_kernel = Some(block.kernel.0);
         }
-        self.model.commit(now, &Event::Place(*placement))?;
-        let work = shared.kernels.next_block(now, block.kernel.0 as usize, warps)?;
+        let arrival = if resumes { Event::Resume } else { Event::Place };
+        self.model.commit(now, &arrival(*placement))?;
+        let work = if resumes {
+            self.resume(now, block, shared)
+        } else {
+            shared.kernels.next_block(now, block.kernel.0 as usize, warps)?
+        };
         let slot = usize::from(block.slot.0);
         if slot >= self.blocks.len() {
             let empty = || Resident { work: Work::Until(0), unstarted: 0, warps: 0 };
             self.blocks.resize_with(slot + 1, empty);
         }
         self.blocks[slot] = Resident { work, unstarted: warps, warps: 0 };
+        Ok(())
+    }
+
+    /// Takes one of firmware's inputs, after this cycle's step.
+    pub fn write(&mut self, now: Cycle, input: &Event, shared: &mut Shared) -> Result<()> {
+        self.model.commit(now, input)?;
+        if !self.model.tables().is_idle() {
+            self.due = 0;
+            shared.agenda.add(self.front.id, now + 1);
+        }
         Ok(())
     }
 
@@ -159,7 +187,10 @@ impl<W: Hinted> Sm<W> {
             self.model.commit(now, &event)?;
             observer.event(now, &event)?;
         }
-        let due = self.model.next_cycle(now).unwrap_or(Cycle::MAX);
+        let due = match self.mechanisms {
+            None => self.model.next_cycle(now).unwrap_or(Cycle::MAX),
+            Some(_) => self.after_ready(now, shared, observer)?,
+        };
         let next = change.min(due - now);
         if next < SOON {
             shared.agenda.add(self.front.id, now + next);
@@ -190,6 +221,9 @@ impl<W: Hinted> Sm<W> {
         })?;
         observed?;
         shared.issued |= issued;
+        if self.mechanisms.is_some() {
+            self.before_issue(now, issued, shared, observer)?;
+        }
         for warp in members(issued) {
             self.issue(now, warp, shared);
         }
@@ -208,6 +242,7 @@ impl<W: Hinted> Sm<W> {
         observer: &mut impl Observer,
     ) -> Result<()> {
         let mut events = std::mem::take(&mut shared.decisions);
+        let mut preempted = None;
         for event in &events {
             match *event {
                 Event::Start { block, warp } => self.start(now, block, warp.0, shared),
@@ -225,8 +260,16 @@ impl<W: Hinted> Sm<W> {
                         .with_context(|| describe(shared.kernels.kernel(kernel())))?;
                     observer.event(now, event)?;
                 }
+                Event::Preempt(block) => {
+                    preempted = Some(block);
+                    shared.to_dispatcher.push(*event);
+                }
                 _ => shared.to_dispatcher.push(*event),
             }
+        }
+        // This cycle's arrivals are part of its context.
+        if let Some(block) = preempted {
+            self.save(now, block, shared);
         }
         events.clear();
         shared.decisions = events;
@@ -259,12 +302,20 @@ impl<W: Hinted> Sm<W> {
                 if list.is_empty() {
                     kernels.spare_lists.push(std::mem::take(list));
                 }
-                let kernel = kernels.running(block.kernel.0);
-                let op = warp.fetch(kernel, Wait::default());
-                self.front.await_next(now, slot, warp, op, &mut shared.wheel);
-                issue::hint(self.model.policy_mut(), now, slot, warp, op, false);
+                self.fetch_first(now, slot, shared);
+            }
+            Work::Restored => {
+                warp.wait = Wait::endless(Stall::Switching);
+                self.mechanisms().parked |= bit(slot);
             }
         }
+    }
+
+    fn fetch_first(&mut self, now: Cycle, slot: u8, shared: &mut Shared) {
+        let warp = &mut self.warps[usize::from(slot)];
+        let op = warp.fetch(shared.kernels.running(warp.kernel), Wait::default());
+        self.front.await_next(now, slot, warp, op, &mut shared.wheel);
+        issue::hint(self.model.policy_mut(), now, slot, warp, op, false);
     }
 
     #[inline(never)]
@@ -275,7 +326,8 @@ impl<W: Hinted> Sm<W> {
         shared: &mut Shared,
         observer: &mut impl Observer,
     ) -> Result<()> {
-        let warps = warps & !self.model.tables().waiting();
+        let tables = self.model.tables();
+        let warps = warps & (!tables.waiting() | tables.preempted_warps());
         self.front.masks.awake &= !warps;
         self.front.masks.ending &= !warps;
         for slot in members(warps) {
@@ -291,18 +343,26 @@ impl<W: Hinted> Sm<W> {
         Ok(())
     }
 
+    /// What a live warp that has not issued in `now` is doing.
+    fn stall(&self, now: Cycle, slot: u8) -> Stall {
+        let (wait, tables) = (self.warps[usize::from(slot)].wait, self.model.tables());
+        let is_blocked = self.mechanisms.as_ref().is_some_and(|m| m.blocked & bit(slot) != 0);
+        match wait.until() > now {
+            _ if tables.waiting() & bit(slot) != 0 => Stall::Barrier,
+            true => wait.reason(),
+            false if is_blocked => Stall::HeldBack,
+            false => Stall::NotSelected,
+        }
+    }
+
     /// Drops everything in flight, counting the live warps' cycles up to `now`.
     pub fn reset(&mut self, now: Cycle, shared: &mut Shared) -> Result<()> {
         for slot in members(self.model.tables().live()) {
-            let warp = &mut self.warps[usize::from(slot)];
-            let reason = match warp.wait.until() > now {
-                _ if self.model.tables().waiting() & bit(slot) != 0 => Stall::Barrier,
-                true => warp.wait.reason(),
-                false => Stall::NotSelected,
-            };
+            let (reason, warp) = (self.stall(now, slot), &mut self.warps[usize::from(slot)]);
             warp.end(now, reason, &mut shared.kernels.running(warp.kernel).counters);
         }
         self.model.commit(now, &Event::Reset)?;
+        self.mechanisms = Mechanisms::new(shared.setup.device);
         self.front = Front::new(shared.setup.device, self.front.id);
         (self.due, self.told, self.warps, self.l1, self.l1_kernel) = Default::default();
         Ok(())

@@ -5,13 +5,14 @@ use anyhow::{Context, Result};
 use super::Workload;
 use crate::input::unknown;
 
-const BUILTINS: [(&str, &str); 8] = [
+const BUILTINS: [(&str, &str); 9] = [
     ("demo", include_str!("demo.toml")),
     ("compute", include_str!("compute.toml")),
     ("bandwidth", include_str!("bandwidth.toml")),
     ("cache", include_str!("cache.toml")),
     ("barriers", include_str!("barriers.toml")),
     ("tensor", include_str!("tensor.toml")),
+    ("corun", include_str!("corun.toml")),
     ("tiny-kernels", include_str!("tiny-kernels.toml")),
     ("million-blocks", include_str!("million-blocks.toml")),
 ];

@@ -81,6 +81,24 @@ impl Cursor {
         Some(self.fetched)
     }
 
+    /// Steps back, so that the instruction last fetched comes again.
+    pub fn unfetch(&mut self) {
+        let steps = self.program.iter().flat_map(|program| &program.steps);
+        let exit = Action::Exit { op: self.fetched.op };
+        self.next_step = match self.next_step {
+            ENDED => steps.take_while(|step| step.action != exit).count() as u32,
+            next => next - 1,
+        };
+    }
+
+    /// Whether the instruction last fetched touches shared memory past its first `bytes`.
+    pub fn reaches_past(&self, bytes: u32) -> bool {
+        let op =
+            self.program.as_ref().and_then(|program| program.ops.get(self.fetched.op as usize));
+        op.is_some_and(|op| matches!(op.kind, Kind::Memory(Space::Shared, _)))
+            && self.addresses(|op, _, addresses| addresses.reach_past(op, bytes)) == Some(true)
+    }
+
     /// Appends the lines of the instruction last fetched.
     pub fn lines(&self, lines: &mut Vec<Line>) {
         self.addresses(|op, mask, addresses| {

@@ -209,6 +209,11 @@ impl Reader<'_> {
             ("launch", entry.launch.is_some()),
             ("cancel", entry.cancel.is_some()),
             ("repeat", entry.repeat.is_some()),
+            ("tenant", entry.tenant.is_some()),
+            ("cap", entry.cap.is_some()),
+            ("goal_thread_ipc", entry.goal_thread_ipc.is_some()),
+            ("goal_share", entry.goal_share.is_some()),
+            ("max_slowdown", entry.max_slowdown.is_some()),
             ("copies", !entry.copies.is_empty()),
         ];
         if let Some((key, _)) = unusable.iter().find(|key| key.1) {

@@ -1,5 +1,6 @@
 //! Scenario files: the keys, and writing a workload back as one.
 
+mod corun;
 mod jobs;
 mod order;
 mod read;
@@ -10,7 +11,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::{Behaviour, Kernel, Workload};
+use super::{Behaviour, Corun, Kernel, SharingAids, Workload};
 use crate::input::Size;
 
 #[derive(Deserialize, Serialize)]
@@ -19,6 +20,8 @@ struct Scenario {
     device: Option<Spanned<toml::Value>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     resets: Vec<Spanned<u64>>,
+    corun: Key<Corun>,
+    sharing: Option<SharingAids>,
     #[serde(default)]
     kernel: Vec<Spanned<Entry>>,
     #[serde(default, skip_serializing)]
@@ -53,6 +56,11 @@ struct Entry {
     last_block_cycles: Key<u64>,
     program: Key<String>,
     trace: Key<PathBuf>,
+    tenant: Key<u64>,
+    cap: Key<u64>,
+    goal_thread_ipc: Key<f64>,
+    goal_share: Key<f64>,
+    max_slowdown: Key<f64>,
     library: Option<bool>,
     elastic: Key<u64>,
     max_registers: Key<u64>,
@@ -84,6 +92,8 @@ impl Workload {
         Ok(toml::to_string(&Scenario {
             device,
             resets,
+            corun: self.corun.clone().map(spanned),
+            sharing: unless(SharingAids::default(), self.sharing.clone()),
             kernel,
             host: <_>::default(),
             job: Vec::new(),
@@ -110,6 +120,7 @@ impl Workload {
             library: unless(false, kernel.library),
             ..Entry::default()
         };
+        entry.write_corun_keys(kernel);
         match kernel.behaviour {
             Behaviour::Fixed { block_cycles, last_block_cycles } => {
                 entry.block_cycles = Some(spanned(block_cycles));

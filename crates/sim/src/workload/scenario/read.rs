@@ -47,6 +47,7 @@ impl Reader<'_> {
 
         let mut workload = Workload { jobs, ..Workload::default() };
         let mut regions = HashMap::new();
+        let mut origins = Vec::new();
         let mut last_kernel = vec![0; entries.len()];
         for (index, launch) in order {
             let (entry, fresh) = (&entries[index], regions.len() as u32);
@@ -57,6 +58,7 @@ impl Reader<'_> {
             for kernel in &mut once.kernels {
                 kernel.origin = origin.clone();
                 self.apply_keys(entry.get_ref(), launch, spill_percent, kernel)?;
+                self.apply_corun_keys(entry.get_ref(), kernel)?;
                 kernel
                     .after
                     .extend(constraints[index].after.iter().map(|&other| last_kernel[other]));
@@ -83,7 +85,10 @@ impl Reader<'_> {
                 workload.kernels.extend_from_slice(&once.kernels);
             }
             last_kernel[index] = workload.kernels.len() - 1;
+            origins.resize(workload.kernels.len(), entry);
         }
+        self.corun(scenario.corun, &origins, &mut workload)?;
+        workload.sharing = scenario.sharing.unwrap_or_default();
         for reset in scenario.resets {
             workload.resets.extend(self.number(&Some(reset), "resets", CYCLES)?);
         }

@@ -16,15 +16,13 @@ use super::fields::{Fields, expected};
 use super::opcode::meaning;
 use super::recording::{Recording, Step};
 use super::{Trace, WARP_SIZE};
-use crate::workload::coalesce::{Addresses, MAX_WIDTH};
+use crate::workload::coalesce::{Addresses, MAX_WIDTH, WINDOW_BYTES};
 use crate::workload::{Kind, Line, Op, Registers, Space};
 
 const MAX_OPS: usize = 1 << 20;
 /// Every function's pcs start at 0, so several instructions can share one. The search for a line's
 /// own gives up after this many.
 const MAX_SEARCH: usize = 256;
-/// The size of the generic address windows onto shared and local memory.
-const WINDOW_BYTES: u64 = 16 << 20;
 /// A generic access becomes one op for each of these, in this order.
 const SPACES: [Space; 3] = [Space::Global, Space::Local, Space::Shared];
 
@@ -82,6 +80,8 @@ impl Latest {
 #[derive(Debug)]
 pub struct Decoder {
     pub ops: Vec<Op>,
+    /// The bytes of shared memory that a block has to itself, if blocks share it.
+    pub private_shared: Option<u32>,
     /// Entry 0 stands for none.
     known: Vec<Known>,
     texts: Vec<u8>,
@@ -95,7 +95,7 @@ impl Decoder {
         let mut known = Vec::with_capacity(64);
         known.push(Known::default());
         let (ops, texts) = (Vec::with_capacity(64), Vec::with_capacity(2048));
-        Self { ops, known, texts, slots: Vec::new(), previous: 0 }
+        Self { ops, private_shared: None, known, texts, slots: Vec::new(), previous: 0 }
     }
 
     /// Records up to `most` lines from the start of `text`, each after `prefix`, for as long as
@@ -135,7 +135,13 @@ impl Decoder {
         self.previous = index;
         let (known, head) = (&mut self.known[index], text.len() - fields.0.len() + 1);
         let step = if known.has_addresses {
-            known.access(trace, &self.ops, mask, &mut fields, &mut into.lines)?
+            known.access(
+                trace,
+                (&self.ops, self.private_shared),
+                mask,
+                &mut fields,
+                &mut into.lines,
+            )?
         } else {
             Step::with_lines(known.op, mask, 0)
         };
@@ -245,7 +251,7 @@ impl Known {
     fn access(
         &self,
         trace: &Trace,
-        ops: &[Op],
+        (ops, private_shared): (&[Op], Option<u32>),
         mask: u32,
         fields: &mut Fields,
         lines: &mut Vec<Line>,
@@ -284,7 +290,9 @@ impl Known {
         let op = &ops[index as usize];
         Ok(match op.kind {
             Kind::Memory(Space::Shared, _) => {
-                Step::with_bank_passes(index, mask, addresses.bank_passes())
+                let is_private =
+                    private_shared.is_some_and(|bytes| !addresses.reach_past(op, bytes));
+                Step::with_bank_passes(index, mask, addresses.bank_passes()).private_if(is_private)
             }
             Kind::Memory(..) => {
                 let before = lines.len();

@@ -12,6 +12,8 @@ pub struct Step {
 
 impl Step {
     const PASSES: u32 = 1 << 8;
+    /// In a count of passes: no lane goes past the private part of shared memory.
+    const PRIVATE: u32 = 1 << 7;
     const OP_SHIFT: u32 = 9;
 
     pub fn with_lines(op: u32, mask: u32, lines: usize) -> Self {
@@ -21,6 +23,16 @@ impl Step {
 
     pub fn with_bank_passes(op: u32, mask: u32, passes: u32) -> Self {
         Self { mask, packed: op << Self::OP_SHIFT | Self::PASSES | passes }
+    }
+
+    pub fn private_if(self, is_private: bool) -> Self {
+        Self { packed: self.packed | if is_private { Self::PRIVATE } else { 0 }, ..self }
+    }
+
+    /// Whether it accesses shared memory, and is not known to stay within the private part.
+    #[inline]
+    pub fn reaches_common(self) -> bool {
+        self.packed & (Self::PASSES | Self::PRIVATE) == Self::PASSES
     }
 
     #[inline]
@@ -35,7 +47,7 @@ impl Step {
 
     #[inline]
     pub fn bank_passes(self) -> u32 {
-        if self.packed & Self::PASSES != 0 { (self.packed as u8).into() } else { 0 }
+        if self.packed & Self::PASSES != 0 { self.packed % Self::PRIVATE } else { 0 }
     }
 }
 

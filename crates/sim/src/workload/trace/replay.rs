@@ -36,6 +36,10 @@ impl Replay {
         &self.decoder.ops
     }
 
+    pub fn mark_private_shared(&mut self, bytes: u32) {
+        self.decoder.private_shared = Some(bytes);
+    }
+
     /// Fills empty warps with a block. Blocks must be asked for in order.
     pub fn read_block(&mut self, block: u32, warps: &mut [Warp]) -> Result<()> {
         let path = self.trace.path.display();
