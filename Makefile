@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py checks/*.py rtl-ref/*/*.py)
 
-.PHONY: demo test cosim-campaign fpga lint bare-metal no-panic mutants
+.PHONY: demo test cosim-campaign fpga prove lint bare-metal no-panic mutants
 
 ## Co-simulate the built-in demo: the reference RTL against the model, cycle by cycle.
 demo: tools-verilator
@@ -19,7 +19,15 @@ cosim-campaign: tools-verilator
 
 ## Place and route the RTL for an ECP5, and check the figures in docs/rtl.md.
 fpga: tools-yosys tools-nextpnr
-	PATH="$(TOOLS)/nextpnr/bin:$(TOOLS)/yosys/bin:$$PATH" python3 rtl-ref/fpga/measure.py
+	PATH="$(TOOLS)/nextpnr/bin:$(TOOLS)/yosys/bin:$$PATH" python3 rtl-ref/fpga/measure.py $(WITH)
+
+## Prove the RTL's properties at small sizes. TASKS picks some from rtl-ref/formal/proofs.sby.
+prove: tools-yosys tools-sby
+	@mkdir -p target
+	PATH="$(TOOLS)/sby/bin:$(TOOLS)/yosys/bin:$$PATH" yowasp-sby -f --sequential --prefix target/proofs/ws \
+		--yosys yosys --abc yosys-abc --smtbmc yosys-smtbmc --witness yosys-witness \
+		rtl-ref/formal/proofs.sby $(TASKS) > target/proofs.log; \
+	status=$$?; grep -E 'DONE|ERROR|failed assertion|[Uu]nreached' target/proofs.log; exit $$status
 
 VERILATOR_LINT := PATH="$(TOOLS)/verilator/bin:$$PATH" verilator --lint-only --quiet -Wall \
 	rtl-ref/rtl/lint.vlt -F rtl-ref/rtl/files.f

@@ -16,9 +16,13 @@ package ws_config_pkg;
   parameter int DispatchInterval = `STAGES + 1;
   parameter int FreeLatency = 1;
   parameter int StartInterval = 1;
+  parameter int WarpSize = 1;
+  parameter int Tenants = 0;
+  parameter int Sharing = `SHARING;
   parameter int IdBits = 1;
   parameter int BlockBits = 1;
   parameter int StreamBits = 2;
   parameter int PriorityBits = 1;
   parameter int LocalBits = 1;
+  parameter int QuotaBits = 4;
 endpackage

@@ -22,7 +22,9 @@ module ws_dispatcher_proof
   assign rst_i = reset_i || !started_q;
   always_ff @(posedge clk_i) started_q <= 1'b1;
 
-  ws_dispatcher u_dut (.*, .full_o(full), .retire_i(retire), .finish_o(finish), .place_o(place));
+  ws_dispatcher u_dut (
+      .*, .write_i('0), .full_o(full), .retire_i(retire), .finish_o(finish), .place_o(place)
+  );
 
   // What the host must uphold.
   always_comb begin
@@ -46,7 +48,7 @@ module ws_dispatcher_proof
 
     assign slot = retire_slots_i[sm];
     assign retiring = slots_t'(retires_i[sm]) << slot & live_q;
-    assign retire[sm] = '{valid: retiring != '0, tag: '0, kernel: kernel_q[slot], slot: slot};
+    assign retire[sm] = '{valid: retiring != '0, kernel: kernel_q[slot], slot: slot, default: '0};
     assign placed = place.valid && place.sm == sm_t'(sm);
 
     always_ff @(posedge clk_i) begin
@@ -91,7 +93,7 @@ module ws_dispatcher_proof
         cover_place_with_retire : cover (advance_i && retiring != '0);
       end
       if (started_q) begin
-        no_slot_leak : assert (u_dut.g_sm[sm].u_ledger.vacant_q == ~owed);
+        no_slot_leak : assert (u_dut.g_sm[sm].u_ledger.unused_q == ~owed);
         no_range_leak : assert (listed == ranges);
         drained : assert (owed != '0 || u_dut.g_sm[sm].u_ledger.free_q == {
           warp_count_t'(WarpSlots), barriers_t'(BarrierGranules),

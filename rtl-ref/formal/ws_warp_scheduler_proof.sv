@@ -22,7 +22,9 @@ module ws_warp_scheduler_proof
     if (rst_i) {policy_i, watched_q} <= {any_policy_i, any_warp_i};
   end
 
-  ws_warp_scheduler u_dut (.*, .sm_i('0), .trace_o(trace));
+  ws_warp_scheduler u_dut (
+      .*, .sm_i('0), .write_i('0), .epoch_i('0), .trace_o(trace), .counters_o()
+  );
 
   typedef struct packed {
     warps_t waiters;
@@ -127,7 +129,8 @@ module ws_warp_scheduler_proof
       automatic block_state_t block = blocks_q[s];
       tied &= block.warps == u_dut.owned[s] && (block.warps & below) == '0;
       tied &= u_dut.filling[s] == (block.unstarted != '0) && block.used == (block.size != '0);
-      tied &= u_dut.u_blocks.filled_q[s] == (block.used && block.unstarted == '0);
+      tied &= u_dut.u_blocks.done_q[s] == done[s];
+      tied &= u_dut.running[s] == (block.used && block.unstarted == '0 && !done[s]);
       tied &= 32'(block.size) == 32'(block.unstarted) + $countones(block.warps);
       below |= block.warps;
       for (int b = 0; b < BarrierIds; b++) begin

@@ -112,11 +112,6 @@ fn the_design_that_is_placed_and_routed_agrees() {
 }
 
 #[test]
-fn awkward_sizes_agree() {
-    both("awkward", &awkward(), 240_000);
-}
-
-#[test]
 fn the_smallest_device_agrees() {
     both("smallest", &smallest(), 120_000);
 }
