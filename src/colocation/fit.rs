@@ -82,7 +82,20 @@ impl Pair<'_> {
     pub fn room(&self, plan: Plan) -> u8 {
         let Shape { threads, request } = Side::First.of(self.shapes(plan));
         let occupancy = Occupancy::new(self.device, threads, &request).blocks();
-        if self.forbidden_by().is_some() || occupancy < plan[0].blocks.into() {
+        // What all SMs draw on has to hold the first's blocks, even if the second takes none of it.
+        let is_short = |resource: Resource| {
+            let (spec, [need, _]) = (
+                &self.device.resources[resource],
+                charges(self.device, resource, self.shapes(plan)),
+            );
+            let blocks = enabled_sms(self.device) * u32::from(plan[0].blocks);
+            spec.scope == Scope::Device
+                && need.saturating_mul(blocks.into()) > spec.granules(spec.size).into()
+        };
+        if self.forbidden_by().is_some()
+            || occupancy < plan[0].blocks.into()
+            || Resource::ALL.into_iter().any(is_short)
+        {
             return 0;
         }
         self.limits(plan).map(|(_, blocks)| blocks).min().unwrap_or(0) as u8

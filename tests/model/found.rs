@@ -1,5 +1,6 @@
 //! Faults that the comparison with the shadow has found.
 
+use warpsched::colocation::{Pair, Shape, Subject, Version};
 use warpsched::device::Charge;
 use warpsched::{Device, Resource, SmId};
 
@@ -26,4 +27,15 @@ fn rounding_warps_up_does_not_charge_a_one_warp_block_as_a_larger_one() {
     gpu.launch(asking(kernel(1, 1, 1), Resource::Shared, 101));
     gpu.settle();
     assert_eq!(gpu.held(), (1, 1, 0));
+}
+
+#[test]
+fn a_plan_counts_a_device_wide_resource_that_only_its_first_kernel_takes() {
+    let mut device = Device { sms: 3, ..small() };
+    device.resize(Resource::GlobalShared, 6);
+    let mut shapes = [Shape::new(32, 0, 0); 2];
+    shapes[0].request.global_shared = 1;
+    let pair = Pair { device: &device, subjects: shapes.map(Subject::new) };
+    let [first, second] = pair.unchanged();
+    assert_eq!([2, 3].map(|blocks| pair.room([Version { blocks, ..first }, second])), [2, 0]);
 }
