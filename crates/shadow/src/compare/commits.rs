@@ -5,7 +5,7 @@ use warpsched::dispatch::{DevicePlacement, DispatchTables};
 use warpsched::issue::{DeviceWarpPolicy, SmTables};
 use warpsched::{Cycle, Event, PlacementPolicy, SmId, WarpPolicy};
 
-use super::{Tables, Trial, contents};
+use super::{Tables, Trial, contents, snapshot};
 use crate::{Dice, naive};
 
 /// The dispatcher's tables accept, hold and would choose what the shadow does.
@@ -21,12 +21,13 @@ pub fn dispatcher_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
         let event = dice.dispatcher_event(&shadow.ledger);
         let broken = shadow.ledger.check(&event);
         let commit = |model: &mut DispatchTables<_>| model.commit(cycle, &event);
-        if trial.offer((cycle, &event), broken, &mut model, commit, Clone::clone) {
+        if trial.offer((cycle, &event), broken, &mut model, commit, snapshot) {
             shadow.input(cycle, &event);
             match event {
                 Event::Reset => policy.configure(&device),
                 _ => policy.observe(&event),
             }
+            contents::dispatcher(&model, &shadow.ledger);
         }
         if dice.one_in(4)
             && let Some(holder) =
@@ -35,8 +36,8 @@ pub fn dispatcher_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
             let block = holder.placement.block;
             assert_eq!(model.warp_exited(block), Ok(()), "a warp of {block:?} exits");
             shadow.ledger.warp_exited(block);
+            contents::dispatcher(&model, &shadow.ledger);
         }
-        contents::dispatcher(&model, &shadow.ledger);
 
         let Some(kernel) = dice.any_of(&shadow.ledger.kernels) else { continue };
         // The model's caches outlive these questions, so they are asked only now and then.
@@ -86,7 +87,7 @@ pub fn sm_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
 
         let event = dice.sm_event(&shadow.sm);
         let commit = |model: &mut SmTables<_>| model.commit(cycle, &event);
-        if trial.offer((cycle, &event), shadow.sm.check(&event), &mut model, commit, Clone::clone) {
+        if trial.offer((cycle, &event), shadow.sm.check(&event), &mut model, commit, snapshot) {
             shadow.apply(cycle, &event);
             policy.observe(&event);
             contents::sm(&model, &shadow);

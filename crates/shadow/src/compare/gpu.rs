@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use warpsched::device::{BarrierMembers, Sharing};
+use warpsched::device::{BarrierMembers, FreeAt, Sharing};
 use warpsched::{Arrival, Cap, Cycle, Device, Event, Gpu, Quota, Resource, SmId, TenantId, WarpId};
 
 use super::audit::Audit;
@@ -29,7 +29,7 @@ pub fn whole_gpu(dice: &mut Dice<'_>, trial: &mut Trial) {
     let habits = Habits::new(dice);
     pair.decide(true);
     while !dice.is_spent() {
-        habits.play(dice, &mut pair);
+        habits.play(&device, dice, &mut pair);
         if !pair.advance() {
             return;
         }
@@ -75,8 +75,8 @@ impl Habits {
     }
 
     /// Gives one cycle's inputs, in the spec's order.
-    fn play(&self, dice: &mut Dice<'_>, pair: &mut Pair<'_>) {
-        let (device, issued) = (pair.shadow.device().clone(), pair.issued());
+    fn play(&self, device: &Device, dice: &mut Dice<'_>, pair: &mut Pair<'_>) {
+        let issued = pair.issued();
         let (has_pairs, has_tenants) = (device.sharing != Sharing::None, device.tenants > 0);
         for index in 0..pair.shadow.sms.len() {
             let sm = SmId(index as u16);
@@ -115,11 +115,11 @@ impl Habits {
             pair.offer(dice.pick(&[ready, ready, decision]));
         }
         while dice.one_in(self.host_rate) {
-            pair.offer(dice.host_event(&device));
+            pair.offer(dice.host_event(device));
         }
         while dice.one_in(if has_pairs || has_tenants { self.firmware_rate } else { 64 }) {
             let sm = SmId(dice.within(0, device.sms - 1) + u16::from(dice.one_in(32)));
-            pair.offer(dice.firmware_event(&device, sm));
+            pair.offer(dice.firmware_event(device, sm));
         }
     }
 }
@@ -138,14 +138,20 @@ struct Pair<'a> {
 impl Pair<'_> {
     fn offer(&mut self, event: Event) {
         let Self { model, shadow, now, .. } = self;
-        let snapshot = |gpu: &Gpu<Tables>| (gpu.dispatcher().clone(), gpu.sms().to_vec());
+        // Most of a whole `Gpu` is the tables of SMs that this device lacks.
+        let snapshot = |gpu: &Gpu<Tables>| {
+            let (dispatcher, sms) = (gpu.dispatcher().clone(), gpu.sms().to_vec());
+            move |gpu: &Gpu<Tables>| *gpu.dispatcher() == dispatcher && gpu.sms() == sms
+        };
         let input = |gpu: &mut Gpu<Tables>| gpu.input(*now, &event);
         if self.trial.offer((*now, &event), shadow.check(&event), &mut **model, input, snapshot) {
             shadow.input(*now, &event);
             self.audit.note(&event);
-            let is_local =
-                matches!(event, Event::Ready { .. } | Event::Needs { .. } | Event::Arrive(_));
-            self.compare(!is_local, |sm| event == Event::Reset || event.sm() == Some(sm));
+            let frees =
+                matches!(event, Event::Exit { .. }) && shadow.device().free_at == FreeAt::Exit;
+            self.compare(frees || event.sm().is_none(), |sm| {
+                event == Event::Reset || event.sm() == Some(sm)
+            });
         }
     }
 
@@ -162,7 +168,7 @@ impl Pair<'_> {
     }
 
     fn decide(&mut self, steps_model: bool) {
-        let now = self.now;
+        let (now, blocks) = (self.now, self.shadow.dispatcher.ledger.holders().count());
         let (expected, mut seen) = (self.shadow.step(now), Vec::new());
         self.trial.operations += 1;
         self.trial.log.extend(expected.iter().map(|&event| (now, event)));
@@ -171,9 +177,13 @@ impl Pair<'_> {
         }
         assert_eq!(seen, expected, "the decisions of cycle {now} (stepped: {steps_model})");
         seen.iter().for_each(|event| self.audit.note(event));
-        self.compare(true, |_| true);
+        // A block is reserved or freed without an event.
+        let has_moved = blocks != self.shadow.dispatcher.ledger.holders().count()
+            || seen.iter().any(|event| matches!(event, Event::Place(_) | Event::Finish { .. }));
+        self.compare(has_moved, |sm| seen.iter().any(|event| event.sm() == Some(sm)));
     }
 
+    /// Compares the tables that an operation has touched.
     fn compare(&self, dispatcher: bool, sm: impl Fn(SmId) -> bool) {
         if dispatcher {
             contents::dispatcher(self.model.dispatcher().tables(), &self.shadow.dispatcher.ledger);

@@ -57,13 +57,13 @@ impl Trial {
 
     /// Offers an event to the model, which has to refuse it and stay as it was exactly if the shadow
     /// finds a rule `broken`. Returns whether it was accepted.
-    fn offer<M, S: PartialEq>(
+    fn offer<M, Unchanged: FnOnce(&M) -> bool>(
         &mut self,
         (cycle, event): (Cycle, &Event),
         broken: Broken,
         model: &mut M,
         commit: impl FnOnce(&mut M) -> Result<(), Violation>,
-        snapshot: impl Fn(&M) -> S,
+        snapshot: impl FnOnce(&M) -> Unchanged,
     ) -> bool {
         self.operations += 1;
         self.log.push((cycle, *event));
@@ -71,16 +71,22 @@ impl Trial {
             assert_eq!(commit(model), Ok(()), "the model refuses a legal event");
             return true;
         }
-        let before = snapshot(model);
+        let is_unchanged = snapshot(model);
         let Err(Violation { rule, .. }) = commit(model) else {
             panic!("the model accepts an event that breaks {broken:?}");
         };
         assert!(broken.contains(&rule), "the model names {rule:?}, but {broken:?} is broken");
-        assert!(snapshot(model) == before, "the event was refused, yet changed the model");
+        assert!(is_unchanged(model), "the event was refused, yet changed the model");
         self.refusals.insert(rule);
         self.log.pop();
         false
     }
+}
+
+/// A test of whether a model is still as it is now.
+fn snapshot<M: Clone + PartialEq>(model: &M) -> impl FnOnce(&M) -> bool + use<M> {
+    let before = model.clone();
+    move |after| *after == before
 }
 
 impl fmt::Display for Trial {

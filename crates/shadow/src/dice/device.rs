@@ -23,7 +23,7 @@ impl Dice<'_> {
             max_threads: u32::from(warp_size) * self.pick(&[255, 64, 5]),
             resources: PerResource::from_fn(|_| self.resource()),
             carveouts: Default::default(),
-            kernel_slots: self.within(1, 8),
+            kernel_slots: self.pick(&[8, 8, 5, 3, 2, 1]),
             max_kernels: self.pick(&[u16::MAX, 8, 3, 2, 1]),
             share_sms: !self.one_in(4),
             local_drain: self.one_in(2),
@@ -89,7 +89,8 @@ impl Dice<'_> {
         device
     }
 
-    fn variant<T: VariantArray + Copy>(&mut self) -> T {
+    /// Any variant of an enum.
+    pub fn variant<T: VariantArray + Copy>(&mut self) -> T {
         self.pick(T::VARIANTS)
     }
 

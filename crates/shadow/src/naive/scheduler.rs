@@ -1,11 +1,9 @@
 //! The spec's "Warp scheduler": its choices, and when they happen.
 
-use std::collections::BTreeMap;
-
 use warpsched::device::{SlotChoice, WarpChoice};
 use warpsched::{Block, Cycle, Device, Event, SmId, WarpId};
 
-use super::{Sm, Standing, Warp, rotation};
+use super::{Sm, Standing, rotation};
 
 /// What one issue port remembers.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +23,7 @@ pub struct Scheduler {
     pub sm: Sm,
     ports: Vec<Port>,
     /// Where the block of each live warp stood at the start of the cycle.
-    standings: BTreeMap<usize, Standing>,
+    standings: [Standing; 64],
     last_start: Option<Cycle>,
     next_port: usize,
 }
@@ -37,7 +35,7 @@ impl Scheduler {
         Self {
             sm: Sm::new(device, id),
             ports,
-            standings: BTreeMap::new(),
+            standings: [Standing::Unshared; _],
             last_start: None,
             next_port: 0,
         }
@@ -81,9 +79,10 @@ impl Scheduler {
 
     /// Starts a cycle.
     pub fn begin(&mut self, cycle: Cycle) {
-        let standing =
-            |warp: &Warp| self.sm.standing(self.sm.resident(warp.block).expect("a block"));
-        self.standings = self.sm.live().map(|warp| (warp.slot, standing(warp))).collect();
+        for warp in self.sm.live() {
+            self.standings[warp.slot] =
+                self.sm.standing(self.sm.resident(warp.block).expect("a block"));
+        }
         self.sm.begin(cycle);
     }
 
@@ -107,7 +106,7 @@ impl Scheduler {
             WarpChoice::Gto => greedy.or(by_age.first().copied()),
             WarpChoice::Gty => greedy.or(by_age.last().copied()),
             WarpChoice::Oldest => by_age.first().copied(),
-            WarpChoice::OwnerFirst => slots.min_by_key(|slot| self.standings[slot]),
+            WarpChoice::OwnerFirst => slots.min_by_key(|&slot| self.standings[slot]),
             WarpChoice::Lowest | WarpChoice::Any => slots.min(),
             WarpChoice::TwoLevel => slots.min_by_key(|slot| (!in_full_set(slot), turn(slot))),
         };
