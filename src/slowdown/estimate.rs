@@ -63,6 +63,14 @@ impl Sample {
         (self.blocks > 0).then_some(Estimate { progress: progress.clamp(1, ONE), piece })
     }
 
+    /// The estimate of either model. HSM takes `usable` to be a straight line.
+    pub fn estimate(&self, estimator: Estimator, usable: &Bandwidth) -> Option<Estimate> {
+        match estimator {
+            Estimator::Piecewise => self.piecewise(usable),
+            Estimator::Hsm => self.hsm(&usable.straightened()),
+        }
+    }
+
     /// The baseline, which sees nothing that happens inside an SM.
     pub fn hsm(&self, usable: &Bandwidth) -> Option<Estimate> {
         Self { lost: 0, unit: 0, ..*self }.piecewise(usable)

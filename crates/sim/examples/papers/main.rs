@@ -3,7 +3,11 @@
 //! Usage: `papers [DATA] [NAME...]`, where DATA is the folder of outside data.
 
 mod ispa;
+mod kernels;
+mod qos;
 mod schedgpu;
+mod sharing;
+mod slowdown;
 
 use std::path::Path;
 
@@ -11,7 +15,13 @@ use anyhow::{Result, ensure};
 
 type Experiment = fn(Option<&Path>) -> Result<()>;
 
-const PAPERS: &[(&str, Experiment)] = &[("ispa", ispa::run), ("schedgpu", schedgpu::run)];
+const PAPERS: &[(&str, Experiment)] = &[
+    ("sharing", sharing::run),
+    ("qos", qos::run),
+    ("slowdown", slowdown::run),
+    ("ispa", ispa::run),
+    ("schedgpu", schedgpu::run),
+];
 
 fn main() -> Result<()> {
     let is_paper = |argument: &String| PAPERS.iter().any(|paper| paper.0 == argument);

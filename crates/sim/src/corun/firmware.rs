@@ -3,7 +3,7 @@
 use anyhow::Result;
 use warpsched::device::QuotaScheme;
 use warpsched::qos::{Controller, Group, Ipc, Member, PerMember};
-use warpsched::slowdown::{Balancer, Bandwidth, Estimator, ONE, Standing};
+use warpsched::slowdown::{Balancer, Bandwidth, ONE, Standing};
 use warpsched::{Cap, Cycle, Event, Host, KernelId, TenantId};
 
 use super::sample::sample;
@@ -66,10 +66,7 @@ impl<'a> Firmware<'a> {
         for (index, kernel) in setup.workload.kernels.iter().enumerate().rev() {
             kernel.tenant.inspect(|&tenant| waiting[usize::from(tenant)].push(index));
         }
-        let usable = match corun.estimator {
-            Estimator::Hsm => usable_bandwidth(setup.timing)?.straightened(),
-            _ => usable_bandwidth(setup.timing)?,
-        };
+        let usable = usable_bandwidth(setup.timing)?;
         let state = State::new(setup, corun);
         Ok(Self {
             setup,
@@ -179,10 +176,7 @@ impl<'a> Firmware<'a> {
             let counters = port.kernel_counters(course.kernel).cloned().unwrap_or_default();
             let before = std::mem::replace(&mut joined.counters, counters);
             let sample = sample(self.setup, member, progress, &before, &joined.counters);
-            let estimate = sample.and_then(|sample| match self.corun.estimator {
-                Estimator::Piecewise => sample.piecewise(&self.usable),
-                Estimator::Hsm => sample.hsm(&self.usable),
-            });
+            let estimate = sample.and_then(|s| s.estimate(self.corun.estimator, &self.usable));
             let epoch = Epoch::new(progress, sample, estimate);
             joined.cycles_alone +=
                 epoch.estimated_progress.unwrap_or(0.0) * f64::from(epoch.cycles);

@@ -20,6 +20,8 @@ pub struct Counters {
     pub warp_instructions: u64,
     pub stalls: [u64; Stall::ALL.len()],
     pub busy: [u64; Pipe::ALL.len()],
+    /// With tenants: by scheduler, summed over the SMs, the same; and last, the issues.
+    pub scheduler_busy: Vec<[u64; Pipe::ALL.len() + 1]>,
     pub traffic: Traffic,
     /// Its reads that left the SM, and the time that they took.
     pub misses: u64,

@@ -78,6 +78,7 @@ impl L2 {
             }
         }
         if write {
+            traffic.dirtied += count(line.sectors() & !entry.dirty());
             entry.write(line.sectors(), line.whole_sectors());
         }
         if evicted.dirty() != 0 {

@@ -70,6 +70,8 @@ pub(crate) struct Traffic {
     pub l1: Hits,
     pub l2: Hits,
     pub rows: Hits,
+    /// Sectors that it has made dirty in the L2. `rows` charges them to whoever evicts them.
+    pub dirtied: u64,
 }
 
 /// The number of sectors in a four-bit mask.

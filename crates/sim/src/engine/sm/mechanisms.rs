@@ -8,6 +8,7 @@ use warpsched::{Cycle, Device, Event, SlotId, WarpId};
 
 use super::switch::Restoring;
 use super::{Hinted, Observer, Shared, Sm};
+use crate::engine::kernels::Running;
 use crate::workload::Kind;
 
 #[derive(Debug)]
@@ -91,8 +92,18 @@ impl<W: Hinted> Sm<W> {
             let warp = &mut self.warps[usize::from(slot)];
             // A second instruction in the same issue would pass no gate.
             warp.leads_pair = false;
-            let lanes = warp.lanes;
-            if lanes < device.warp_size && device.tenants > 0 {
+            if device.tenants == 0 {
+                continue;
+            }
+            let Running { decoder, counters, .. } = shared.kernels.running(warp.kernel);
+            if counters.scheduler_busy.is_empty() {
+                counters.scheduler_busy.resize(device.schedulers.into(), [0; _]);
+            }
+            let (op, lanes) = (&decoder.ops[warp.op as usize], warp.lanes);
+            let [pipes @ .., issues] = &mut counters.scheduler_busy[usize::from(warp.scheduler)];
+            pipes[op.pipe as usize] += u64::from(op.interval);
+            *issues += 1;
+            if lanes < device.warp_size {
                 self.tell(
                     now,
                     Event::Lanes { sm: self.front.id, warp: WarpId(slot), lanes },
