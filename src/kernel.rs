@@ -124,7 +124,14 @@ impl Footprint {
         self.occupancy.saturating_add(self.pairs)
     }
 
-    /// The same, but for its need of one resource.
+    /// What a whole block takes of a resource, in registers, bytes or slots.
+    pub fn amount(&self, device: &Device, resource: Resource) -> u32 {
+        let is_pooled = device.resources[resource].scope == Scope::Scheduler;
+        let charges = if is_pooled { self.warps.into() } else { 1 };
+        self.need[resource].saturating_mul(charges).saturating_mul(device.unit(resource))
+    }
+
+    /// This footprint with another need of one resource.
     #[inline]
     pub(crate) fn with_need(mut self, resource: Resource, need: u32) -> Self {
         self.need[resource] = need;

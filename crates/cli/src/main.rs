@@ -11,11 +11,13 @@ mod output;
 mod plan;
 mod run;
 mod stimulus;
+mod sweep;
+mod timeline;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// A reference model of a GPU's block dispatcher and warp scheduler.
 ///
@@ -23,15 +25,21 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "warpsched", version)]
 enum Command {
+    Run(run::Args),
+    Sweep(sweep::Args),
+    Cosim(cosim::Args),
     Check(check::Args),
     Coverage(coverage::Args),
     Stimulus(stimulus::Args),
-    Run(run::Args),
-    Cosim(cosim::Args),
     Occupancy(occupancy::Args),
     Plan(plan::Args),
     Devices(devices::Args),
     Export(export::Args),
+    /// Print the script that completes this command in a shell
+    #[command(after_help = "Example:\n  source <(warpsched completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a subcommand ended, given that its input was good. Bad input is an `Err`.
@@ -51,6 +59,8 @@ fn main() -> ExitCode {
         Command::Plan(args) => plan::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Export(args) => export::run(args),
+        Command::Sweep(args) => sweep::run(args),
+        Command::Completions { shell } => completions(shell),
     };
     match verdict {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,
@@ -61,6 +71,12 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Verdict> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "warpsched", &mut script);
+    output::print(String::from_utf8(script)?).map(|()| Verdict::Passed)
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

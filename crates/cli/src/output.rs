@@ -56,6 +56,15 @@ impl OutputFile {
         &self.file
     }
 
+    /// Writes the whole file through a buffer, and puts it in its place.
+    pub fn write(self, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let mut out = io::BufWriter::with_capacity(1 << 16, &self.file);
+        let written = contents(&mut out).and_then(|()| Ok(out.flush()?));
+        written.with_context(|| format!("cannot write {}", self.path.display()))?;
+        drop(out);
+        self.finish()
+    }
+
     /// Puts the file in its place.
     pub fn finish(self) -> Result<()> {
         let moved = self.draft.map_or(Ok(()), |draft| draft.persist(&self.path));

@@ -22,5 +22,5 @@ pub mod workload;
 pub use engine::{Driver, Hint, Hinted, MAX_CYCLE, Observer, Pipe, Port, Simulation, Stall};
 pub use machine::Machine;
 pub use memory::Memory;
-pub use report::{KernelReport, Outcome, Report};
+pub use report::{KernelReport, Outcome, Report, demangled};
 pub use timing::Timing;

@@ -1,5 +1,6 @@
 //! What a run found: when each kernel ran, and where its cycles went.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -184,7 +185,17 @@ fn percent(name: impl fmt::Display, share: f64) -> String {
     format!("{name} {:.1}%", 100.0 * share)
 }
 
+/// A kernel's name for people: a mangled C++ name is spelled out, less its parameters.
+pub fn demangled(name: &str) -> Cow<'_, str> {
+    // Plain words such as `i` are mangled type names too, so only `_Z` names are tried.
+    let symbol = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"));
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let plain = symbol.and_then(|symbol| symbol.demangle_with_options(&options).ok());
+    plain.map_or(name.into(), Cow::Owned)
+}
+
 pub(crate) fn short_name(name: &str) -> String {
+    let name = demangled(name);
     let printable = name.chars().map(|c| if c.is_control() { ' ' } else { c });
     if name.chars().count() <= NAME_WIDTH {
         return printable.collect();

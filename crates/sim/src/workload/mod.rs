@@ -57,6 +57,15 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// The trace files that its kernels replay.
+    pub fn trace_files(&self) -> impl Iterator<Item = &Path> {
+        let of_jobs = self.jobs.iter().flat_map(|jobs| &jobs.kernels);
+        self.kernels.iter().chain(of_jobs).filter_map(|kernel| match &kernel.behaviour {
+            Behaviour::Trace(trace) => Some(trace.path.as_path()),
+            _ => None,
+        })
+    }
+
     /// Loads a scenario file; an Accel-Sim kernel list, its folder or one of its kernel files; or,
     /// where no such file exists, the [built-in](Self::builtin) workload of that name.
     ///
