@@ -58,7 +58,9 @@ module ws_locks_proof
 
   always_comb begin
     blocks_d = blocks_q;
-    for (int s = 0; s < BlockSlots; s++) filled[s] = $countones(owned_i[s]) == 32'(blocks_q[s].size);
+    for (int s = 0; s < BlockSlots; s++) begin
+      filled[s] = $countones(owned_i[s]) == 32'(blocks_q[s].size);
+    end
     legal = (exits_i & ~live_q) == '0 && (issue_i & ~(live_q & ready_i & ~held)) == '0;
     legal &= $countones(starting_i) <= 1 && $countones(retiring_i) <= 1;
 

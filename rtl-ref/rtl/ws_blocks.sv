@@ -7,23 +7,23 @@ module ws_blocks
     input logic advance_i,
 
     input logic   rotate_i,
-    input logic   placed_i,  // `place_i` is for this SM
+    input logic   placed_i,     // `place_i` is for this SM
     input place_t place_i,
     input warps_t exits_i,
     input slots_t victim_i,     // the block that is preempted in this cycle
     input slots_t preempted_i,  // the one that has been
 
-    output warps_t live_o,
-    output warps_t owned_o[BlockSlots],  // the started warps of each block
-    output slots_t filling_o,            // blocks with unstarted warps
-    output slots_t running_o,            // the others with a live warp
-    output warps_t starting_o,           // one-hot, or empty
+    output warps_t      live_o,
+    output warps_t      owned_o[BlockSlots],  // the started warps of each block
+    output slots_t      filling_o,            // blocks with unstarted warps
+    output slots_t      running_o,            // the others with a live warp
+    output warps_t      starting_o,           // one-hot, or empty
     output warp_count_t start_rank_o,
-    output tenants_t start_tenant_o,
-    output slots_t retiring_o,           // one-hot, or empty
+    output tenants_t    start_tenant_o,
+    output slots_t      retiring_o,           // one-hot, or empty
 
-    output start_t  start_o,
-    output retire_t retire_o,
+    output start_t   start_o,
+    output retire_t  retire_o,
     output preempt_t preempt_o
 );
   typedef logic [bits_for(StartInterval-1)-1:0] pause_t;

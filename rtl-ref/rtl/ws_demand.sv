@@ -14,8 +14,8 @@ module ws_demand
     // At StepDemand.
     output logic                     valid_o,
     output footprint_t               footprint_o,
-    output demand_t [BlockSlots-1:0] demand_o,     // entry n is for n + 1 blocks
-    output demand_t                  private_o     // for one partner
+    output demand_t [BlockSlots-1:0] demand_o,  // entry n is for n + 1 blocks
+    output demand_t                  private_o  // for one partner
 );
   // Some blocks' warps, as they are dealt to the pools.
   typedef logic [bits_for((WarpSlots+Schedulers-1)/Schedulers)-1:0] share_t;
@@ -54,7 +54,9 @@ module ws_demand
 
   always_comb begin
     dealing = '0;
-    if (valid_i) for (int n = 0; n < BlockSlots; n++) dealing[n] = deal((n + 1) * footprint_i.warps);
+    if (valid_i) begin
+      for (int n = 0; n < BlockSlots; n++) dealing[n] = deal((n + 1) * footprint_i.warps);
+    end
   end
 
   ws_delay #($bits(dealing), cycles(StepFetch, StepDemand)) u_dealt (

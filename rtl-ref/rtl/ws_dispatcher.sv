@@ -14,7 +14,7 @@ module ws_dispatcher
     // Taken on any clock. While `advance_i` is low, it belongs to the cycle that last elapsed.
     input  command_t command_i,
     input  write_t   write_i,
-    output logic     full_o,     // a launch on this clock would be dropped
+    output logic     full_o,  // a launch on this clock would be dropped
 
     input retire_t retire_i[Sms],
 

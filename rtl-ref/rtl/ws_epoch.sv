@@ -6,9 +6,9 @@ module ws_epoch
     input logic rst_i,
     input logic advance_i,
 
-    input  logic   start_i,   // the `epoch` input
+    input  logic   start_i,  // the `epoch` input
     input  quota_t length_i,
-    input  draw_t  seed_i,    // taken in reset
+    input  draw_t  seed_i,   // taken in reset
     output epoch_t epoch_o
 );
   logic gating_q, asked_q;

@@ -4,10 +4,10 @@ module ws_fits
 #(
     parameter int Count = 1
 ) (
-    input  logic    [Count-1:0] wanted_i,  // the first few
+    input  logic [Count-1:0]    wanted_i,  // the first few
     input  demand_t [Count-1:0] demand_i,
     input  amounts_t            spare_i,   // its pools in the order of a demand's
-    output logic    [Count-1:0] fits_o
+    output logic [Count-1:0]    fits_o
 );
   always_comb begin
     automatic logic fits = wanted_i[0];

@@ -3,15 +3,15 @@ module ws_gpu
   import ws_config_pkg::*, ws_pkg::*;
 (
     input logic clk_i,
-    input logic rst_i,     // the `reset` event; it also loads the policies
-    input logic advance_i, // a cycle elapses on this clock
+    input logic rst_i,      // the `reset` event; it also loads the policies
+    input logic advance_i,  // a cycle elapses on this clock
 
     input policy_t policy_i,
 
     // Taken on any clock. While `advance_i` is low, it belongs to the cycle that last elapsed.
     input  command_t command_i,
     input  write_t   write_i,
-    output logic     full_o,     // a launch on this clock would be dropped
+    output logic     full_o,  // a launch on this clock would be dropped
 
     input report_t reports_i[Sms],
 
@@ -43,12 +43,12 @@ module ws_gpu
 
     ws_warp_scheduler u_warps (
         .*,
-        .policy_i(policy_q.warp),
-        .sm_i    (sm_t'(sm)),
-        .place_i (place_o),
-        .report_i(reports_i[sm]),
-        .epoch_i (epoch),
-        .trace_o (sm_trace_o[sm]),
+        .policy_i  (policy_q.warp),
+        .sm_i      (sm_t'(sm)),
+        .place_i   (place_o),
+        .report_i  (reports_i[sm]),
+        .epoch_i   (epoch),
+        .trace_o   (sm_trace_o[sm]),
         .counters_o(counters_o[sm])
     );
   end

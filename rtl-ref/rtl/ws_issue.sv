@@ -18,7 +18,7 @@ module ws_issue
     input  warps_t long_wait_i,
     input  logic   starts_i,
     input  warps_t starting_i,
-    input  warps_t resting_i,   // warps that leave the active set
+    input  warps_t resting_i,  // warps that leave the active set
     output warps_t issue_o
 );
   localparam warps_t Mine = SlotsOf[Scheduler];

@@ -13,9 +13,9 @@ module ws_kernel_table
     input  kernels_t fellows_i,  // further kernels that the launch waits for
     input  kernels_t saved_i,    // kernels with saved blocks
 
-    output kernels_t unplaced_o,  // kernels with blocks left to reserve
-    output kernels_t blocked_o,
-    output kernels_t running_o,
+    output kernels_t      unplaced_o,  // kernels with blocks left to reserve
+    output kernels_t      blocked_o,
+    output kernels_t      running_o,
     output kernel_count_t running_count_o,
 
     // At StepFetch: the head, and its footprint.

@@ -10,7 +10,7 @@ module ws_pairs
 
     input logic     attempt_i,
     input kernel_t  kernel_i,
-    input demand_t  private_i,     // what a partner in a slot of its own takes
+    input demand_t  private_i,  // what a partner in a slot of its own takes
     input slots_t   unused_i,
     input slot_t    unused_slot_i,
     input amounts_t spare_i,
@@ -34,8 +34,8 @@ module ws_pairs
     // A free, which comes after a reservation on the same clock.
     input  logic  free_i,
     input  slot_t free_slot_i,
-    output logic  stays_o,       // its slot stays, as a vacancy
-    output logic  takes_along_o, // or its partner's vacancy goes with it
+    output logic  stays_o,        // its slot stays, as a vacancy
+    output logic  takes_along_o,  // or its partner's vacancy goes with it
     output slot_t along_o
 );
   kernel_t kernel_q[BlockSlots];
@@ -77,9 +77,9 @@ module ws_pairs
   assign pairs = reserve_i && pairing_i;
   assign linked = linked_q | slots_t'(pairs) << slot_o | slots_t'(pairs) << partner_o;
   assign vacant = vacancy_q & ~(slots_t'(pairs) << slot_o);
-  assign along_o = pairs && free_slot_i == partner_o ? slot_o : partner_q[free_slot_i];
-  assign stays_o = free_i && linked[free_slot_i] && !vacant[along_o];
-  assign takes_along_o = free_i && linked[free_slot_i] && vacant[along_o];
+  assign along_o = partner_q[free_slot_i];
+  assign takes_along_o = free_i && linked_q[free_slot_i] && vacant[along_o];
+  assign stays_o = free_i && linked[free_slot_i] && !takes_along_o;
 
   always_ff @(posedge clk_i) begin
     if (advance_i && reserve_i) begin

@@ -13,7 +13,7 @@ module ws_preempt
     input slots_t   placed_i,
     input tenants_t placed_tenant_i,
     input slots_t   filling_i,
-    input slots_t   running_i,        // fully started, with a live warp
+    input slots_t   running_i,  // fully started, with a live warp
     input slots_t   retiring_i,
     input slots_t   paired_i,
     input slots_t   non_owners_i,
@@ -46,7 +46,9 @@ module ws_preempt
 
   always_ff @(posedge clk_i) begin
     if (advance_i && placed_i != '0) begin
-      for (int s = 0; s < BlockSlots; s++) younger_q[s] <= placed_i[s] ? '0 : younger_q[s] | placed_i;
+      for (int s = 0; s < BlockSlots; s++) begin
+        younger_q[s] <= placed_i[s] ? '0 : younger_q[s] | placed_i;
+      end
       for (int t = 0; t < Tenants; t++) begin
         members_q[t] <= placed_tenant_i[t] ? members_q[t] | placed_i : members_q[t] & ~placed_i;
       end

@@ -11,12 +11,12 @@ module ws_queue
     input logic advance_i,
 
     input logic      launching_i,
-    input kernels_t  launch_i,     // its slot
+    input kernels_t  launch_i,  // its slot
     input priority_t rank_i,
 
     input kernels_t unplaced_i,
     input kernels_t blocked_i,
-    input kernels_t allowed_i,   // kernels that `max_kernels` does not pass over
+    input kernels_t allowed_i,  // kernels that `max_kernels` does not pass over
 
     output logic    head_valid_o,
     output kernel_t head_o

@@ -24,11 +24,11 @@ module ws_ranges
     output shared_t base_o,
 
     // A range of size 0 is not kept, and freeing its slot does nothing.
-    input logic    reserve_i,
-    input slot_t   reserve_slot_i,
-    input shared_t reserve_base_i,
-    input shared_t reserve_size_i,
-    input logic  [Frees-1:0] free_i,
+    input logic              reserve_i,
+    input slot_t             reserve_slot_i,
+    input shared_t           reserve_base_i,
+    input shared_t           reserve_size_i,
+    input logic [Frees-1:0]  free_i,
     input slot_t [Frees-1:0] free_slot_i
 );
   typedef struct packed {
@@ -60,7 +60,9 @@ module ws_ranges
         fits = demand_i[n].possible && demand_i[n].shared <= size;
         if (fits) holes[h].blocks = slot_count_t'(n + 1);
       end
-      if (HasPairs && !pair_fits_o && pair_size_i <= size) {pair_fits_o, pair_base_o} = {1'b1, base};
+      if (HasPairs && !pair_fits_o && pair_size_i <= size) begin
+        {pair_fits_o, pair_base_o} = {1'b1, base};
+      end
       exists = ranges_q[h].live;
       base   = ranges_q[h].limit;
     end
@@ -82,8 +84,8 @@ module ws_ranges
     room_o = ~(~slots_t'(0) << blocks);
   end
 
-  // Each free closes a gap in the list, and then a reservation opens one. Whether a range lies above
-  // the new one is found first, and moves with it.
+  // Each free closes a gap in the list, and then a reservation opens one. Whether a range lies
+  // above the new one is found first, and moves with it.
   typedef struct packed {
     range_t range;
     logic   moves_up;
@@ -101,7 +103,8 @@ module ws_ranges
       };
       list[BlockSlots] = '{'0, adding};
       for (int i = 0; i < BlockSlots; i++) begin
-        list[i] = '{ranges_q[i], adding && (!ranges_q[i].live || ranges_q[i].base > reserve_base_i)};
+        list[i].range = ranges_q[i];
+        list[i].moves_up = adding && (!ranges_q[i].live || ranges_q[i].base > reserve_base_i);
       end
       for (int f = 0; f < Frees; f++) begin
         automatic logic closed = 1'b0;

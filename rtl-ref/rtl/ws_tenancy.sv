@@ -1,5 +1,5 @@
-// Which kernels are each tenant's, and each tenant's list of saved blocks. A tenant's kernels run in
-// turn, so the list belongs to the one that is running.
+// Which kernels are each tenant's, and each tenant's list of saved blocks. A tenant's kernels run
+// in turn, so the list belongs to the one that is running.
 module ws_tenancy
   import ws_config_pkg::*, ws_pkg::*;
 (
@@ -9,7 +9,7 @@ module ws_tenancy
 
     input  kernels_t launch_i,
     input  tenants_t launch_tenant_i,
-    output kernels_t fellows_o,        // the kernels of that tenant
+    output kernels_t fellows_o,  // the kernels of that tenant
     input  kernels_t cancel_i,
     input  kernels_t running_i,
 
@@ -18,7 +18,7 @@ module ws_tenancy
     // At StepHead.
     input  tenants_t capped_i,
     output kernels_t capped_o,
-    output kernels_t saved_o,   // kernels that have saved blocks
+    output kernels_t saved_o,  // kernels that have saved blocks
 
     // At StepFetch: whether the head's next block is a saved one.
     input  tenants_t fetch_tenant_i,

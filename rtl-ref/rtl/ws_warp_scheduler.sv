@@ -7,7 +7,7 @@ module ws_warp_scheduler
     input logic advance_i,
 
     input  warp_policy_t policy_i,
-    input  sm_t          sm_i,      // this SM's number
+    input  sm_t          sm_i,  // this SM's number
     input  place_t       place_i,
     input  report_t      report_i,
     input  write_t       write_i,
@@ -61,16 +61,16 @@ module ws_warp_scheduler
 
   ws_barriers u_barriers (
       .*,
-      .live_i    (live),
-      .owned_i   (owned),
-      .filling_i (filling),
-      .retiring_i(retiring),
+      .live_i     (live),
+      .owned_i    (owned),
+      .filling_i  (filling),
+      .retiring_i (retiring),
       .preempted_i(preempted),
-      .exits_i   (report_i.exits),
-      .arrivals_i(report_i.arrivals),
-      .stopping_o(stopping),
-      .waiting_o (waiting),
-      .released_o(trace_o.released)
+      .exits_i    (report_i.exits),
+      .arrivals_i (report_i.arrivals),
+      .stopping_o (stopping),
+      .waiting_o  (waiting),
+      .released_o (trace_o.released)
   );
 
   for (genvar p = 0; p < Schedulers; p++) begin : g_scheduler
@@ -144,7 +144,9 @@ module ws_warp_scheduler
 
   end else begin : g_no_tenants
     logic unused;
-    assign unused = ^{epoch_i, write_i, written, placed, running, paired, non_owner_blocks, start_tenant};
+    assign unused = ^{
+      epoch_i, write_i, written, placed, running, paired, non_owner_blocks, start_tenant
+    };
     assign {spent, frozen, victim, preempted, counters_o} = '0;
   end
 

@@ -140,7 +140,8 @@ impl Cosim {
     /// Runs `stimulus` again, and writes a VCD file of the cycles that lead up to its mismatch.
     pub fn write_waveform(&self, stimulus: &dyn Stimulus, cycle: Cycle, file: &Path) -> Result<()> {
         let simulator = || {
-            let mut simulator = self.simulator(Purpose::Waveform)?;
+            let mut simulator =
+                self.simulator(Purpose::Waveform { fields: self.device.sms <= 8 })?;
             simulator.env("WAVEFORM_FILE", file);
             simulator.env("WAVEFORM_FIRST", cycle.saturating_sub(WAVEFORM_CYCLES).to_string());
             simulator.env("WAVEFORM_LAST", (cycle + 1).to_string());

@@ -24,7 +24,10 @@ const FLAGS: &str = "--cc --exe --build -j 0 --quiet -Wno-fatal -Wno-lint -Wno-s
 #[derive(Clone, Copy, Debug, Hash)]
 pub(crate) enum Purpose {
     Speed,
-    Waveform,
+    /// With `fields`, structs are traced field by field, which is too much code for a large GPU.
+    Waveform {
+        fields: bool,
+    },
 }
 
 /// The simulator of a design, from the cache or else built now, in which case `announce` is called.
@@ -88,8 +91,9 @@ fn build(folder: &Path, purpose: Purpose) -> Result<()> {
             .env("PATH", env::join_paths(iter::once(bin.into()).chain(env::split_paths(&path)))?);
     }
     command.current_dir(folder).env_remove("MAKEFLAGS").args(FLAGS.split_whitespace());
-    if let Purpose::Waveform = purpose {
-        command.args(["--trace-vcd", "--trace-structs", "-MAKEFLAGS", "OPT_FAST=-O0"]);
+    if let Purpose::Waveform { fields } = purpose {
+        command.args(["--trace-vcd", "-MAKEFLAGS", "OPT_FAST=-O0"]);
+        command.args(fields.then_some("--trace-structs"));
     }
     let program = command.get_program().display().to_string();
     let output = match command.output() {

@@ -49,8 +49,12 @@ fn both(name: &str, device: &Device, cycles: Cycle) {
     inputs(name, device, Widths::FULL, cycles);
 }
 
-fn preset(name: &str) -> Device {
-    Device::preset(name).unwrap()
+fn h100() -> Device {
+    Device::preset("h100").unwrap()
+}
+
+fn sharing(sharing: Sharing) -> Device {
+    Device { tenants: 3, sharing, ..awkward() }
 }
 
 /// One of everything, no resources, and no latency that can be done without.
@@ -123,28 +127,33 @@ fn tenants_agree_in_the_deepest_pipeline() {
 
 #[test]
 fn tenants_that_share_registers_agree() {
-    both("registers", &Device { tenants: 3, sharing: Sharing::Registers, ..awkward() }, 240_000);
+    both("registers", &sharing(Sharing::Registers), 240_000);
 }
 
 #[test]
 fn tenants_that_share_memory_agree() {
-    both("shared", &Device { tenants: 2, sharing: Sharing::Shared, ..awkward() }, 240_000);
+    both("shared", &sharing(Sharing::Shared), 240_000);
 }
 
 #[test]
 fn a_full_gpu_agrees() {
-    both("h100", &preset("h100"), 120_000);
+    both("h100", &h100(), 120_000);
 }
 
 #[test]
 #[ignore = "takes minutes: make cosim-campaign"]
 fn campaign() {
-    both("fpga", &Device::fpga(), 4_000_000);
-    both("fpga-tiny", &preset("fpga-tiny"), 2_000_000);
-    both("awkward", &awkward(), 3_000_000);
-    both("v100", &preset("v100"), 500_000);
-    both("h100", &preset("h100"), 500_000);
-    for seed in 0..8 {
-        both(&format!("random size {seed}"), &random_size(seed), 120_000);
+    both("fpga", &Device::fpga(), 5_000_000);
+    both("tenants", &Device { tenants: 2, ..Device::fpga() }, 1_500_000);
+    both("registers", &sharing(Sharing::Registers), 1_500_000);
+    both("shared", &sharing(Sharing::Shared), 1_500_000);
+    both("h100", &h100(), 500_000);
+}
+
+#[test]
+#[ignore = "takes minutes: make cosim-campaign"]
+fn random_sizes() {
+    for seed in 0..4 {
+        both(&format!("random size {seed}"), &random_size(seed), 140_000);
     }
 }

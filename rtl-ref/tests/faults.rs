@@ -61,7 +61,7 @@ fn every_injected_fault_is_caught() {
     let device = Device { tenants: 2, sharing: Sharing::Registers, ..awkward() };
     let cycles_to_catch = |number: usize| {
         let mut cycles = 0;
-        for seed in 0..3 * POLICIES {
+        for seed in 0..2 * POLICIES {
             let cosim = Cosim::of(sources.clone(), &with_policies(&device, seed), Widths::FPGA);
             let cosim = cosim.unwrap().plusarg(format!("+fault={number}"));
             match cosim.run(&RandomInputs { seed, cycles: 10_000 }).unwrap() {

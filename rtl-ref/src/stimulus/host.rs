@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use warpsched::device::Sharing;
-use warpsched::{Cap, Device, Event, KernelId, Launch, Quota, SmId, TenantId};
+use warpsched::{Cap, Device, Event, KernelId, Launch, PerResource, Quota, SmId, TenantId};
 
 use super::Run;
 
@@ -63,6 +63,20 @@ impl Run<'_, '_> {
         KernelId(index % 4 + index / 4 * 8192)
     }
 
+    /// Makes the shared resource the only limit, with a little of it left over for partners.
+    fn favour_pairs(&mut self, launch: &mut Launch) {
+        let device = self.device;
+        let whole = self.rng.u32(1..=device.block_slots.div_ceil(2).into());
+        let part = |size: u32| size / (whole + 1) + size / (4 * whole * (whole + 1));
+        launch.threads = u32::from(device.schedulers) * u32::from(device.warp_size);
+        launch.blocks += 4 * u32::from(device.sms) * whole;
+        launch.request = PerResource::splat(0);
+        match device.sharing {
+            Sharing::Shared => launch.request.shared = part(device.resources.shared.size),
+            _ => launch.request.registers = part(device.resources.registers.size) / launch.threads,
+        }
+    }
+
     fn launch(&mut self) -> Launch {
         let device = self.device;
         let lanes = u32::from(device.warp_size);
@@ -75,6 +89,9 @@ impl Run<'_, '_> {
             launch.request.shared = self.skewed(device.resources.shared.size);
         }
         launch.request.barriers = self.skewed(device.resources.barriers.size.min(16));
+        if device.sharing != Sharing::None && self.rng.bool() {
+            self.favour_pairs(&mut launch);
+        }
         if self.one_in(8) {
             launch.local = self.rng.u32(..1 << 16);
         }
