@@ -14,6 +14,7 @@ pub mod machine;
 mod memory;
 pub mod pairing;
 pub mod ptxas;
+mod prefetch;
 mod report;
 pub mod stimulus;
 pub mod timing;

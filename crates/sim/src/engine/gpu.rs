@@ -11,6 +11,7 @@ use super::sm::{ALARMS, Sm};
 use super::wheel::{Agenda, Wheel};
 use super::{Driver, Hinted, MAX_CYCLE, Observer, Port, Setup, stuck};
 use crate::memory::L2;
+use crate::prefetch::prefetch;
 use crate::workload::HostCopy;
 use crate::{Memory, Report};
 
@@ -204,6 +205,8 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
         }
         for (word, ids) in shared.agenda.take(now).into_iter().enumerate() {
             for id in members(ids) {
+                let next = members(ids >> id >> 1).next().map_or(0, |gap| id + 1 + gap);
+                sms[word * 64 + usize::from(next)].as_deref().inspect(|sm| prefetch(*sm, 6));
                 if let Some(sm) = &mut sms[word * 64 + usize::from(id)] {
                     sm.step(now, shared, observer)?;
                 }

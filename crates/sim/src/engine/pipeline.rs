@@ -24,13 +24,13 @@ struct Lane {
 
 /// One scheduler's pipes.
 #[derive(Clone, Debug, Default)]
-#[repr(C, align(64))] // Without collectors, only the first field is used.
+#[repr(C, align(64))] // Without collectors, common pipes need only the first cache line.
 pub struct Port {
-    /// By pipe, the end of the last stretch in which nothing could issue to it.
-    pub backed_up_until: [Cycle; Pipe::ALL.len()],
     /// Pipes after `hog` cannot issue before this.
     pub starved_until: Cycle,
     pub hog: usize,
+    /// By pipe, the end of the last stretch in which nothing could issue to it.
+    pub backed_up_until: [Cycle; Pipe::ALL.len()],
     lanes: [Lane; Pipe::ALL.len()],
     /// The step at which each collector is free, the earliest first. A cycle has one step for each
     /// register port.

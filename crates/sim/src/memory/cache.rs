@@ -1,5 +1,6 @@
 //! The tags of a sectored cache.
 
+use crate::prefetch::prefetch;
 use crate::workload::LINE_BYTES;
 
 /// Whatever its stated associativity, a cache is searched in groups of this many lines.
@@ -103,20 +104,37 @@ impl Cache {
         self.pages.clear();
     }
 
-    /// Makes `line` the latest in its group, and returns it with the entry that it replaced, which
-    /// is empty if there was none.
+    /// The page of a line, and its group there.
     #[inline(always)]
-    pub fn touch(&mut self, line: u64) -> (&mut Entry, Entry) {
+    fn locate(&self, line: u64) -> (usize, usize) {
         // Multiples of the golden ratio spread any run of lines almost evenly, so a set's groups
         // fill together, much as one large group would.
         let spread = (line / RUN).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
         let scaled = spread * self.page_count;
-        let (page, shuffle) = ((scaled >> 32) as usize, scaled >> 29 & !self.set_bits);
+        let shuffle = scaled >> 29 & !self.set_bits;
+        ((scaled >> 32) as usize, ((line ^ shuffle) % RUN) as usize)
+    }
+
+    /// Has the host load what a [`touch`](Self::touch) of `line` will need.
+    #[inline(always)]
+    pub fn expect(&self, line: u64) {
+        let (page, group) = self.locate(line);
+        let position = self.positions.get(page).map_or(0, |&position| position as usize);
+        if let Some(page) = self.pages.get(position.wrapping_sub(1)) {
+            prefetch(&page.0[group], 2);
+        }
+    }
+
+    /// Makes `line` the latest in its group, and returns it with the entry that it replaced, which
+    /// is empty if there was none.
+    #[inline(always)]
+    pub fn touch(&mut self, line: u64) -> (&mut Entry, Entry) {
+        let (page, group) = self.locate(line);
         let position = match self.positions.get(page) {
             Some(&position) if position != 0 => position as usize,
             _ => self.add_page(page),
         };
-        let ways = &mut self.pages[position - 1].0[((line ^ shuffle) % RUN) as usize];
+        let ways = &mut self.pages[position - 1].0[group];
         let fresh = Entry { tag: line + 1, state: 0 };
         let mut moved = fresh;
         for way in 0..WAYS {

@@ -98,6 +98,15 @@ impl L1 {
         self.cache.clear();
     }
 
+    /// Has the host load the tags for a request that is about to come. It changes no result.
+    #[inline]
+    pub fn expect(&self, lines: &[Line], l2: Option<&L2>) {
+        for line in lines {
+            self.cache.expect(line.number());
+            l2.inspect(|l2| l2.expect(line.number()));
+        }
+    }
+
     /// Times a request. Without an `l2`, memory is ideal.
     #[inline]
     pub fn access(

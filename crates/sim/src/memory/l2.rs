@@ -31,6 +31,11 @@ impl L2 {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn expect(&self, line: u64) {
+        self.cache.expect(line);
+    }
+
     /// Leaves the end of a host copy in the cache.
     pub fn copy(&mut self, timing: &Timing, copy: &HostCopy) {
         let kept = u64::MAX.checked_shr(64 - timing.copy_address_bits).unwrap_or(0);

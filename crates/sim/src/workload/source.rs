@@ -83,6 +83,7 @@ impl Source {
 
 /// One warp's instructions. Iterate to fetch them; the warp ends when they run out.
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // A trace needs only the first cache line.
 pub struct Warp {
     /// The instructions of a trace. A program leaves it empty, and borrows its `lines` as scratch.
     pub(super) recording: Recording,
@@ -100,8 +101,9 @@ impl Warp {
         match steps[..self.fetched].last() {
             Some(step) => &lines[self.lines_end - step.lines()..self.lines_end],
             None => {
-                lines.clear();
-                self.cursor.lines(lines);
+                if lines.is_empty() {
+                    self.cursor.lines(lines);
+                }
                 lines
             }
         }
@@ -153,7 +155,12 @@ impl Iterator for Warp {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Inst> {
-        let Some(step) = self.recording.steps.get(self.fetched) else { return self.cursor.next() };
+        let Some(step) = self.recording.steps.get(self.fetched) else {
+            if self.fetched == 0 {
+                self.recording.lines.clear();
+            }
+            return self.cursor.next();
+        };
         self.fetched += 1;
         self.lines_end += step.lines();
         Some(step.inst())

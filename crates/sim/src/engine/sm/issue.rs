@@ -10,7 +10,7 @@ use crate::engine::gpu::Shared;
 use crate::engine::warp::{Wait, Warp};
 use crate::engine::wheel::{SOON, Wheel};
 use crate::engine::{Hint, Hinted, Stall};
-use crate::workload::Kind;
+use crate::workload::{Kind, Space};
 
 impl<W: Hinted> Sm<W> {
     /// Executes what an `issue` picked: one instruction or, with dual issue, maybe two.
@@ -82,6 +82,9 @@ impl<W: Hinted> Sm<W> {
         }
 
         let next = warp.fetch(kernel, floor);
+        if next.is_some_and(|next| matches!(next.kind, Kind::Memory(Space::Global, _))) {
+            self.l1.expect(warp.stream.lines(), shared.l2.as_ref());
+        }
         hint(self.model.policy_mut(), now, slot, warp, next, missed);
         if pairs && next.is_some_and(|next| front.can_pair(now, warp, pipe, next.pipe)) {
             return true;

@@ -20,6 +20,7 @@ use super::warp::{Wait, Warp};
 use super::wheel::SOON;
 use super::{Hinted, Observer, Stall};
 use crate::memory::L1;
+use crate::prefetch::prefetch;
 
 /// Each SM has this many alarms: one per warp, then per scheduler and pipe, then per block slot.
 pub const ALARMS: u32 = 256;
@@ -146,7 +147,10 @@ impl<W: Hinted> Sm<W> {
     pub fn ring(&mut self, now: Cycle, alarm: u32) -> Option<Cycle> {
         let Front { masks, ports, stripe, .. } = &mut self.front;
         match alarm {
-            ..PIPE_ALARMS => masks.awake |= 1 << alarm,
+            ..PIPE_ALARMS => {
+                masks.awake |= 1 << alarm;
+                prefetch(&self.warps[alarm as usize], 3);
+            }
             PIPE_ALARMS..STEP_ALARM => {
                 let scheduler = (alarm - PIPE_ALARMS) / ALARMS_PER_SCHEDULER;
                 let slots = *stripe << scheduler;
@@ -224,6 +228,7 @@ impl<W: Hinted> Sm<W> {
         if self.mechanisms.is_some() {
             self.before_issue(now, issued, shared, observer)?;
         }
+        members(issued).for_each(|warp| prefetch(&self.warps[usize::from(warp)], 3));
         for warp in members(issued) {
             self.issue(now, warp, shared);
         }
@@ -298,7 +303,7 @@ impl<W: Hinted> Sm<W> {
             }
             Work::Warps(list) => {
                 let stream = list.pop().expect("a block starts as many warps as it has");
-                kernels.spare_warps.push(std::mem::replace(&mut warp.stream, stream));
+                warp.stream = stream;
                 if list.is_empty() {
                     kernels.spare_lists.push(std::mem::take(list));
                 }
@@ -333,6 +338,9 @@ impl<W: Hinted> Sm<W> {
         for slot in members(warps) {
             let warp = &mut self.warps[usize::from(slot)];
             warp.end(now, warp.wait.reason(), &mut shared.kernels.running(warp.kernel).counters);
+            if warp.wait.is(Stall::Draining) {
+                shared.kernels.spare_warps.push(std::mem::take(&mut warp.stream));
+            }
             if shared.frees_at_exit {
                 shared.exited.extend(self.model.tables().block_of(WarpId(slot)));
             }

@@ -10,15 +10,17 @@ use crate::workload::{Inst, Kind, Line, Op, Space};
 const ENDED: u32 = u32::MAX;
 
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // What every fetch needs fills one cache line.
 pub struct Cursor {
     program: Option<Arc<Program>>,
     next_step: u32,
+    /// The iterations left in the innermost loop.
+    left: u32,
     /// The lanes that the warp has.
     lanes: u64,
     fetched: Inst,
     place: Place,
-    /// The iterations left in the innermost loop, and in those around it.
-    left: u32,
+    /// The iterations left in the loops around the innermost.
     outer_left: Vec<u32>,
 }
 

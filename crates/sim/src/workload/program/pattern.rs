@@ -35,6 +35,7 @@ pub enum Order {
 
 /// One execution of an instruction.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C)] // See `Cursor`.
 pub struct Place {
     pub shape: Shape,
     pub block: u32,
