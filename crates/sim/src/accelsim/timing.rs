@@ -147,7 +147,9 @@ fn read_caches(options: &Options, timing: &mut Timing) -> Result<()> {
 
     timing.dram_channels = options.required("gpgpu_n_mem")?.small()?;
     timing.l2_slices = options.or("gpgpu_n_sub_partition_per_mchannel", "1").small()?;
-    let (_, slice_bytes) = geometry(options.required("gpgpu_cache:dl2")?)?;
+    let l2 = options.required("gpgpu_cache:dl2")?;
+    let ((_, slice_bytes), merges) = (geometry(l2)?, l2.part(',', 2)?.part(':', 2)?.small()?);
+    timing.l2_merges = if merges <= 7 { merges } else { 0 };
     timing.l2_size = Size(slice_bytes.saturating_mul(timing.dram_channels * timing.l2_slices));
     timing.l2_hashed = options.or("gpgpu_memory_partition_indexing", "0").flag()?;
     let booksim = options.or("network_mode", "1").small()? == 1;

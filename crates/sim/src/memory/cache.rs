@@ -11,7 +11,7 @@ const WAYS: usize = 8;
 pub struct Entry {
     /// The line's number plus one; 0 is an empty way.
     tag: u64,
-    /// The cycle at which the `pending` sectors arrive, above the three masks.
+    /// The cycle at which the `pending` sectors arrive, above a count and three masks.
     state: u64,
 }
 
@@ -19,7 +19,8 @@ impl Entry {
     const VALID: u32 = 0;
     const PENDING: u32 = 4;
     const DIRTY: u32 = 8;
-    const FILLED: u32 = 12;
+    const MERGES: u32 = 12;
+    const FILLED: u32 = 15;
 
     #[inline]
     fn mask(self, shift: u32) -> u8 {
@@ -60,6 +61,14 @@ impl Entry {
             | u64::from(self.dirty()) << Self::DIRTY
             | u64::from(self.pending(cycle) | sectors) << Self::PENDING
             | u64::from(self.valid() | sectors);
+    }
+
+    /// Counts a read that joins the fill on its way, and returns how many now share it, up to 8.
+    #[inline]
+    pub fn merge(&mut self) -> u32 {
+        let merges = (self.state >> Self::MERGES) as u32 & 7;
+        self.state += u64::from(merges < 6) << Self::MERGES;
+        merges + 2
     }
 
     /// Records a write. A sector that it covers only in part must still be fetched to be read.

@@ -83,6 +83,8 @@ pub struct L1 {
     pipeline: Queue,
     tags_free: u64,
     send_free: u64,
+    /// Requests enter the network in order, so one that waits for its slice delays the rest.
+    network_free: u64,
     in_flight: Queue,
     return_port: Calendar,
 }
@@ -121,7 +123,8 @@ impl L1 {
             Access::Store => (false, true),
             Access::Atomic => (true, true),
         };
-        let Self { cache, pipeline, tags_free, send_free, in_flight, return_port } = self;
+        let Self { cache, pipeline, tags_free, send_free, network_free, in_flight, return_port } =
+            self;
         // Sends sectors from `cycle`; returns when they could be queued, and when they are done.
         let mut send = |cycle: u64, line: Line, traffic: &mut Traffic| {
             let sectors = count(line.sectors());
@@ -130,8 +133,11 @@ impl L1 {
             *send_free = sent + sectors;
             let first_answer = match l2.as_deref_mut() {
                 Some(l2) => {
-                    l2.access(timing, (request.now, sent), line, (read, write), traffic) + 1
-                        - sectors
+                    let when = (request.now, sent.max(*network_free));
+                    let answered;
+                    (*network_free, answered) =
+                        l2.access(timing, when, line, (read, write), traffic);
+                    answered + 1 - sectors
                 }
                 None => sent,
             };

@@ -1,5 +1,7 @@
 //! The L2, and the mapping of lines to its slices and to DRAM.
 
+use std::ops::Range;
+
 use super::cache::Cache;
 use super::calendar::{Calendar, Clock};
 use super::dram::{Dram, Location};
@@ -10,12 +12,19 @@ use crate::workload::{HostCopy, LINE_BYTES, Line};
 /// Consecutive channels hold this many address bits' worth of bytes.
 const INTERLEAVE_BITS: u32 = 8;
 
+#[derive(Clone, Debug, Default)]
+struct Slice {
+    port: Calendar,
+    /// The cycles in which a read that could not join a miss holds up all behind it.
+    stalled: Range<u64>,
+}
+
 /// The write-back L2 with the DRAM behind it.
 #[derive(Debug)]
 pub struct L2 {
     cache: Cache,
     clock: Clock,
-    slices: Vec<Calendar>,
+    slices: Vec<Slice>,
     dram: Dram,
 }
 
@@ -26,7 +35,7 @@ impl L2 {
         Self {
             cache,
             clock: Clock::new(timing.core_mhz, timing.l2_mhz),
-            slices: vec![Calendar::default(); (timing.dram_channels * timing.l2_slices) as usize],
+            slices: vec![Slice::default(); (timing.dram_channels * timing.l2_slices) as usize],
             dram: Dram::new(timing),
         }
     }
@@ -50,8 +59,9 @@ impl L2 {
         }
     }
 
-    /// Serves the sectors of `line` that start to leave an SM at `cycle`, and returns when the last
-    /// answer is back. No later request leaves before `now`.
+    /// Serves the sectors of `line` that start to leave an SM at `cycle`. Returns when the SM's
+    /// next request can follow them, and when the last answer is back. No later request leaves
+    /// before `now`.
     #[inline]
     pub fn access(
         &mut self,
@@ -60,17 +70,26 @@ impl L2 {
         line: Line,
         (read, write): (bool, bool),
         traffic: &mut Traffic,
-    ) -> u64 {
+    ) -> (u64, u64) {
         let (slice, location) = locate(timing, line.number());
-        let (sectors, arrival) = (count(line.sectors()), self.clock.tick(cycle));
-        let last = self.slices[slice].book(self.clock.tick(now), arrival, sectors);
-        let first = cycle + self.clock.cycles(last + 1 - sectors - arrival);
+        let (slice, sectors) = (&mut self.slices[slice], count(line.sectors()));
+        let mut book = |cycle| {
+            let arrival = self.clock.tick(cycle);
+            let last = slice.port.book(self.clock.tick(now), arrival, sectors);
+            cycle + self.clock.cycles(last + 1 - sectors - arrival)
+        };
+        let taken = book(cycle);
+        let first = if slice.stalled.contains(&taken) { book(slice.stalled.end) } else { taken };
         let mut done = first + sectors - 1;
 
         let (entry, evicted) = self.cache.touch(line.number());
         if read {
             if entry.pending(first) & line.sectors() != 0 {
                 done = done.max(entry.filled());
+                if (1..entry.merge()).contains(&timing.l2_merges) {
+                    let from = if first > taken { slice.stalled.start } else { first };
+                    slice.stalled = from..entry.filled();
+                }
             }
             let missing = line.sectors() & !entry.valid();
             traffic.l2.count(sectors, count(missing));
@@ -93,7 +112,7 @@ impl L2 {
             // The line is free once its old data has a place in the channel's queue.
             done = done.max(moved.saturating_sub(self.dram.queue_cycles(timing)));
         }
-        done + u64::from(timing.l2_latency)
+        (taken + sectors, done + u64::from(timing.l2_latency))
     }
 }
 

@@ -92,6 +92,7 @@ fn v100() -> Timing {
         l2_slices: 2,
         l2_hashed: true,
         l2_latency: 161,
+        l2_merges: 0,
         copy_address_bits: 64,
         dram_mhz: 877,
         dram_channels: 32,

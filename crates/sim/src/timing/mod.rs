@@ -102,6 +102,8 @@ pub struct Timing {
     pub l2_hashed: bool,
     /// What the round trip to the L2 adds to an L1 miss.
     pub l2_latency: u32,
+    /// Reads that may share one L2 miss, up to 7; one more stalls its slice. 0 is no limit.
+    pub l2_merges: u32,
     /// The address bits that a host copy keeps as it fills the L2; with 0 it fills nothing.
     pub copy_address_bits: u32,
 
@@ -160,6 +162,7 @@ impl Timing {
         within!(50..=50_000 => core_mhz, l2_mhz, dram_mhz);
         within!(0..=MAX_COLLECTORS as u32 => operand_collectors);
         within!(1..=64 => register_banks, l2_slices);
+        within!(0..=7 => l2_merges);
         within!(1..=2 => register_ports);
         within!(1..=4 => l1_banks);
         within!(1..=1024 => l1_sets, dram_channels);
