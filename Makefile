@@ -67,5 +67,24 @@ no-panic: tools-bare-metal
 mutants: tools-mutants
 	tools/mutants.sh $(MUTANTS)
 
+.PHONY: accuracy bench
+ACCELSIM_OPTION = $(if $(ACCELSIM),--accelsim "$(ACCELSIM)")
+
+## Measure the errors against the results in DATA, and rewrite the tables of docs/accuracy.md.
+accuracy:
+	$(if $(DATA),,$(error say where the traces and results are, as in: make accuracy DATA=../data))
+	cargo build --release --package warpsched-cli
+	python3 checks/accuracy.py target/release/warpsched "$(DATA)" --write $(ACCELSIM_OPTION) \
+		$(if $(ACCEPT),--accept)
+
+## Run the benchmarks, and rewrite the tables of docs/performance.md. DATA adds real traces.
+bench: tools-time
+	rm -rf target/criterion
+	DATA="$(if $(DATA),$$(realpath "$(DATA)"))" \
+		cargo bench --package warpsched-sim --features bench --bench harness --bench model
+	cargo build --release --package warpsched-cli
+	python3 checks/bench.py target/release/warpsched .tools/time/bin/time target/criterion \
+		$(if $(DATA),--data "$(DATA)") $(ACCELSIM_OPTION)
+
 tools-%:
 	@python3 tools/install.py $*
