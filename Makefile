@@ -1,9 +1,9 @@
 # Needs only Rust, Python and make: each target installs its own tools into .tools/.
 
 TOOLS := $(CURDIR)/.tools
-PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py checks/*.py rtl-ref/*/*.py)
+PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py fuzz/*.py checks/*.py rtl-ref/*/*.py)
 
-.PHONY: demo test cosim-campaign fpga prove lint bare-metal no-panic mutants
+.PHONY: demo test cosim-campaign fpga prove lint bare-metal no-panic mutants fuzz
 
 ## Co-simulate the built-in demo: the reference RTL against the model, cycle by cycle.
 demo: tools-verilator
@@ -36,6 +36,8 @@ VERILATOR_LINT := PATH="$(TOOLS)/verilator/bin:$$PATH" verilator --lint-only --q
 lint: tools-lint tools-verilator
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path crates/no-panic/Cargo.toml
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
+	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
 	$(VERILATOR_LINT) rtl-ref/fpga/ws_registered_gpu.sv --top-module ws_registered_gpu
 	$(VERILATOR_LINT) rtl-ref/sim/ws_cosim.sv --top-module ws_cosim
@@ -62,6 +64,12 @@ no-panic: tools-bare-metal
 	$(BARE_METAL_CARGO) rustc $(NO_PANIC) -- -Clink-arg=--why-live=*rust_begin_unwind
 	$(BARE_METAL_CARGO) rustc $(NO_PANIC) --features planted 2>&1 \
 		| grep "undefined symbol: the_model_can_panic"
+
+FUZZ_SECONDS := 10
+
+## Fuzz each target, or those in `TARGETS`, for `FUZZ_SECONDS`.
+fuzz: tools-fuzz tools-verilator
+	python3 fuzz/campaign.py $(FUZZ_SECONDS) $(TARGETS)
 
 ## Check that the model's tests can fail. `MUTANTS="--shard 0/20"` runs a sample.
 mutants: tools-mutants
