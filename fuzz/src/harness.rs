@@ -12,6 +12,9 @@ use warpsched_sim::{Machine, Memory, Report, Simulation};
 
 use crate::Case;
 
+/// The shadow cannot skip, so it follows a long run for only this many cycles, counted over all SMs.
+const FOLLOWED: Cycle = 50_000;
+
 /// A random workload on a random device runs to its end, with the shadow following every event.
 pub fn workload(bytes: &[u8], case: &mut Case) {
     let dice = &mut Dice::new(bytes);
@@ -21,7 +24,7 @@ pub fn workload(bytes: &[u8], case: &mut Case) {
     case.replay(|case| format!("run {} --memory {name}", arguments(case, &workload, &machine)));
 
     let (_, log) = run(&machine, &workload, memory, usize::MAX).expect("a random workload ends");
-    follow(&machine.device, &log);
+    follow(&machine.device, &log, FOLLOWED / Cycle::from(machine.device.sms));
 }
 
 /// The Verilated RTL agrees with the model, under random policies. Its sizes are few, since each

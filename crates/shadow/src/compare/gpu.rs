@@ -290,11 +290,11 @@ impl Pair<'_> {
 }
 
 /// Follows a whole run of anything that wraps the model: given the inputs of `log`, the shadow has
-/// to make its decisions, and all its kernels have to finish.
-pub fn follow(device: &Device, log: &[(Cycle, Event)]) {
+/// to make its decisions up to cycle `limit`, and all its kernels have to finish.
+pub fn follow(device: &Device, log: &[(Cycle, Event)], limit: Cycle) {
     let (mut shadow, mut audit) = (Shadow::new(device), Audit::default());
     let mut events = log.iter().peekable();
-    for cycle in 0..=log.last().map_or(0, |&(cycle, _)| cycle) {
+    for cycle in 0..=log.last().map_or(0, |&(cycle, _)| cycle).min(limit) {
         let (expected, mut seen) = (shadow.step(cycle), Vec::new());
         while let Some((_, event)) = events.next_if(|&&(when, _)| when == cycle) {
             audit.note(event);
@@ -307,6 +307,9 @@ pub fn follow(device: &Device, log: &[(Cycle, Event)]) {
         }
         assert_eq!(seen, expected, "the decisions of cycle {cycle}");
     }
-    assert_eq!(events.next(), None, "the log goes back in time");
+    for (cycle, event) in events {
+        assert!(*cycle > limit, "the log goes back in time");
+        audit.note(event);
+    }
     assert!(audit.is_settled(), "admitted work never finishes");
 }
