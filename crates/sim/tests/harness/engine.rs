@@ -14,7 +14,7 @@ fn run(device: &Device, text: &str) -> Result<Report> {
     Simulation::new(device, &Timing::default(), &scenario(text)).run()
 }
 
-fn record(simulation: Simulation) -> (Report, Vec<(Cycle, Event)>) {
+pub fn record(simulation: Simulation) -> (Report, Vec<(Cycle, Event)>) {
     try_record(simulation).unwrap()
 }
 

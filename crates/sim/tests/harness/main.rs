@@ -2,4 +2,5 @@
 
 mod corun;
 mod engine;
+mod faults;
 mod timing;
