@@ -3,4 +3,5 @@
 mod corun;
 mod engine;
 mod faults;
+mod jobs;
 mod timing;
