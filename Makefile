@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py fuzz/*.py checks/*.py rtl-ref/*/*.py)
 
-.PHONY: demo test cosim-campaign fpga prove lint bare-metal no-panic mutants fuzz
+.PHONY: demo test cosim-campaign fpga prove lint bare-metal no-panic mutants fuzz papers
 
 ## Co-simulate the built-in demo: the reference RTL against the model, cycle by cycle.
 demo: tools-verilator
@@ -31,6 +31,10 @@ prove: tools-yosys tools-sby
 
 VERILATOR_LINT := PATH="$(TOOLS)/verilator/bin:$$PATH" verilator --lint-only --quiet -Wall \
 	rtl-ref/rtl/lint.vlt -F rtl-ref/rtl/files.f
+
+## Run each paper's experiment. `DATA=folder` adds what needs outside data; `PAPERS=ispa` picks.
+papers:
+	cargo run --release --package warpsched-sim --example papers -- $(if $(DATA),"$(DATA)") $(PAPERS)
 
 ## Check formatting and lints, with warnings as errors.
 lint: tools-lint tools-verilator
@@ -89,7 +93,7 @@ accuracy:
 bench: tools-time
 	rm -rf target/criterion
 	DATA="$(if $(DATA),$$(realpath "$(DATA)"))" \
-		cargo bench --package warpsched-sim --features bench --bench harness --bench model
+		cargo bench --package warpsched-sim --features bench --bench harness --bench model --bench decisions
 	cargo build --release --package warpsched-cli
 	python3 checks/bench.py target/release/warpsched .tools/time/bin/time target/criterion \
 		$(if $(DATA),--data "$(DATA)") $(ACCELSIM_OPTION)

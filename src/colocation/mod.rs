@@ -27,6 +27,6 @@ mod shape;
 
 pub use duration::{Curve, Line, Point};
 pub use fit::{Pair, Plan, Side};
-pub use online::{Choice, Prospect, Ready, choose, gain};
+pub use online::{Choice, Prospect, Ready, choose, gain, is_worthwhile};
 pub use search::{Effort, Found, Profiler, smallest_good};
 pub use shape::{Freedom, Shape, Subject, Version};

@@ -37,6 +37,11 @@ pub fn gain([first, second]: [Cycle; 2], together: Cycle) -> Cycle {
     first.saturating_add(second).saturating_sub(together)
 }
 
+/// Whether a co-run saves more than `margin_percent` of the time in turn.
+pub fn is_worthwhile(alone: [Cycle; 2], together: Cycle, margin_percent: u8) -> bool {
+    gain(alone, together) > gain(alone, 0).saturating_mul(margin_percent.into()) / 100
+}
+
 /// The profiled pair with the largest predicted gain, else the first unprofiled one that fits.
 ///
 /// Both queues are oldest first, and ties go to the older tensor-core kernel. A gain counts only if
@@ -56,9 +61,9 @@ pub fn choose(
             match prospect(places) {
                 Prospect::Profiled(curve) => {
                     let together = curve.predict(alone);
-                    let margin = gain(alone, 0).saturating_mul(margin_percent.into()) / 100;
-                    let gain = gain(alone, together);
-                    (gain > margin).then_some((gain, Choice { places, together: Some(together) }))
+                    let offer =
+                        (gain(alone, together), Choice { places, together: Some(together) });
+                    is_worthwhile(alone, together, margin_percent).then_some(offer)
                 }
                 Prospect::Fits => Some((0, Choice { places, together: None })),
                 Prospect::Apart => None,

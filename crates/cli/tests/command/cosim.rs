@@ -53,6 +53,11 @@ mod with_verilator {
     }
 
     #[test]
+    fn all_five_papers_at_once_agree() {
+        assert_eq!(Shell::new().json("cosim all-papers")["passed"], true);
+    }
+
+    #[test]
     fn a_change_to_the_rtl_fails_with_its_cycle_rule_and_waveform() {
         let shell = changed("rtl/ws_choice.sv", "{2'b01}", "{2'b10}");
         let report: Value =

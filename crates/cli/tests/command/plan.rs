@@ -71,3 +71,25 @@ fn a_plan_needs_two_kernels_that_can_run() {
         assert!(refusal.starts_with(expected), "{refusal}");
     }
 }
+
+#[test]
+fn one_scenario_uses_all_five_papers_and_passes_the_check() {
+    let shell = Shell::new();
+    let report = shell.json("run all-papers --events log");
+    let (jobs, corun) = (report["jobs"].as_array().unwrap(), report["corun"].as_array().unwrap());
+    assert!(jobs.iter().any(|job| job["start"] != job["arrival"]), "admission holds a job back");
+    assert_ne!(report["pairs"], json!([]), "a pair is co-located");
+    assert!(shell.events("log", "place").iter().any(|place| place["partner"].is_u64()));
+    assert_eq!(corun[0]["verdict"], "met");
+    let balanced_from = report["kernels"][1]["start"].as_u64();
+    let moves =
+        |cap: &serde_json::Value| cap["cycle"].as_u64() > balanced_from && cap["blocks"] == 2;
+    assert!(shell.events("log", "cap").iter().any(moves), "fairness moves blocks");
+
+    let device = "--device fpga --set sms=2 --set warp_slots=32 --set block_slots=12 \
+        --set carveouts=[16384] --set tenants=4 --set epoch_cycles=1000 --sharing registers \
+        --warp-policy owner-first";
+    for level in ["legal", "policy", "exact"] {
+        shell.ok(&format!("check log {device} --level {level}"));
+    }
+}

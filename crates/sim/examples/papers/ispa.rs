@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use warpsched::Cycle;
 use warpsched::admission::Rules;
 use warpsched::colocation::{Effort, Shape, Version};
-use warpsched::{Cycle, Occupancy};
-use warpsched_sim::input::{Size, read_text};
+use warpsched_sim::input::Size;
 use warpsched_sim::pairing::{Candidate, Testbed};
 use warpsched_sim::workload::{
     Behaviour, Job, Jobs, Kernel, Pairing, Phase, Program, SPILL_PERCENT, Workload,
@@ -20,7 +20,7 @@ const UNSEEN: [[u32; 2]; 6] = [[100, 50], [100, 125], [100, 200], [50, 80], [150
 /// The grids of the successive kernels of the two applications, in the same terms.
 const APPLICATIONS: [[u32; 6]; 2] = [[100, 50, 200, 100, 150, 50], [60, 180, 120, 40, 100, 150]];
 
-pub fn run(data: Option<&Path>) -> Result<()> {
+pub fn run(_data: Option<&Path>) -> Result<()> {
     let machine = slice_of_a_2080_ti()?;
     let testbed = Testbed::new(&machine.device, &machine.timing);
     println!(
@@ -94,7 +94,7 @@ pub fn run(data: Option<&Path>) -> Result<()> {
         "{losses} of {} pairs chosen online were slower than running in turn (target: none)",
         cuts.len()
     );
-    data.map_or(Ok(()), |data| footprints(&machine, data))
+    Ok(())
 }
 
 /// Launch latency is left out, as these kernels are thousands of times shorter than the paper's.
@@ -177,17 +177,24 @@ impl Outcome {
         let whole =
             |pairing| applications(testbed, kernels, [&APPLICATIONS[0], &APPLICATIONS[1]], pairing);
         let paired = whole(Pairing::Profiled)?;
-        let chosen = paired.host.iter().flat_map(|host| &host.pairs).map(|pair| {
-            let alone = |side: usize| {
-                let blocks =
-                    paired.kernels[pair.kernels[side]].blocks / u32::from(pair.plan[side].parts);
-                testbed.alone(&kernels[side].with_grid(blocks).kernel)
-            };
-            Ok(cut(pair.cycles, alone(0)? + alone(1)?))
+        // A kernel also pays to write back what the one before it left in the L2, so the pairs are
+        // held against the same launches in the same order, one at a time.
+        let host = paired.host.as_ref().context("the run has jobs")?;
+        let mut launches = vec![first.kernel.clone(); paired.kernels.len()];
+        for (side, job) in host.jobs.iter().enumerate() {
+            for (&id, percent) in job.kernels.iter().zip(APPLICATIONS[side]) {
+                launches[id] = kernels[side].with_grid(grid(kernels[side], percent)).kernel;
+            }
+        }
+        let serial = one_at_a_time(testbed, launches)?;
+        let chosen = host.pairs.iter().map(|pair| {
+            cut(pair.cycles, pair.kernels.iter().map(|&id| serial.kernels[id].cycles).sum())
         });
+        let both =
+            one_at_a_time(testbed, kernels.map(|candidate| candidate.kernel.clone()).into())?;
         Ok(Self {
             name: format!("{} + {}", first.kernel.name, second.kernel.name),
-            streams: cut(once(Pairing::Off)?.cycles, in_turn),
+            streams: cut(once(Pairing::Off)?.cycles, both.cycles),
             searches: searches
                 .iter()
                 .map(|s| {
@@ -197,7 +204,7 @@ impl Outcome {
             plan: forms.join(" + "),
             errors: errors.collect::<Result<_>>()?,
             throughput: whole(Pairing::Off)?.cycles as f64 / paired.cycles as f64 - 1.0,
-            chosen: chosen.collect::<Result<_>>()?,
+            chosen: chosen.collect(),
         })
     }
 
@@ -206,6 +213,11 @@ impl Outcome {
         self.searches.iter().for_each(|(cut, tried)| print!(" {:4.1}% ({tried:3})", 100.0 * cut));
         println!(" {:+9.1}%  {}", 100.0 * self.throughput, self.plan);
     }
+}
+
+fn one_at_a_time(testbed: &Testbed<'_>, kernels: Vec<Kernel>) -> Result<Report> {
+    let workload = Workload { kernels, ..Workload::default() };
+    Simulation::new(testbed.device, testbed.timing, &workload).run()
 }
 
 /// Runs two jobs, each of which launches its kernel with these grids in turn.
@@ -233,27 +245,6 @@ fn applications(
         &Workload { jobs: Some(jobs), ..Workload::default() },
     )
     .run()
-}
-
-/// Holds occupancy to the paper's table, whose sizes are worked back from rounded shares.
-fn footprints(machine: &Machine, data: &Path) -> Result<()> {
-    let table = read_text(&data.join("papers/ispa_kernels.csv"))?;
-    let mut differ = Vec::new();
-    for row in table.lines().skip(1).map(|row| row.split(',').collect::<Vec<_>>()) {
-        let number =
-            |column: usize| anyhow::Ok(row.get(column).context("a short row")?.parse::<u32>()?);
-        let Shape { threads, request } = Shape::new(number(2)?, number(3)?, number(4)?);
-        let blocks = Occupancy::new(&machine.device, threads, &request).blocks();
-        differ.extend((blocks != number(5)?).then_some((row[0], blocks)));
-    }
-    let rows = table.lines().count() - 1;
-    println!(
-        "blocks per SM equal the paper's for {} of {rows} kernels; ours differ in {differ:?}",
-        rows - differ.len()
-    );
-    // For these two the paper prints the 3 blocks that they launch, not the 4 that fit.
-    ensure!(differ == [("pns", 4), ("tpacf", 4)], "only pns and tpacf should differ");
-    Ok(())
 }
 
 fn grid(candidate: &Candidate, percent: u32) -> u32 {

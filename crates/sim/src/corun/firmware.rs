@@ -62,7 +62,7 @@ impl State {
 
 impl<'a> Firmware<'a> {
     pub fn new(setup: Setup<'a>, corun: &'a Corun, goals: Vec<Option<f64>>) -> Result<Self> {
-        let mut waiting = vec![Vec::new(); setup.workload.tenants().into()];
+        let mut waiting = vec![Vec::new(); setup.workload.corun_tenants().into()];
         for (index, kernel) in setup.workload.kernels.iter().enumerate().rev() {
             kernel.tenant.inspect(|&tenant| waiting[usize::from(tenant)].push(index));
         }

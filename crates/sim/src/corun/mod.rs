@@ -79,7 +79,7 @@ pub(crate) fn settle<'a>(setup: Setup<'a>) -> Result<Cow<'a, Workload>> {
     if workload.corun.is_none() {
         return Ok(Cow::Borrowed(workload));
     }
-    let tenants = workload.tenants();
+    let tenants = workload.corun_tenants();
     for (key, has) in [("tenants", device.tenants.into()), ("max_kernels", device.max_kernels)] {
         ensure!(
             has >= tenants.into(),

@@ -168,6 +168,7 @@ impl<'a, P: PlacementPolicy, W: Hinted> Simulation<'a, P, W> {
         let runtime = workload.jobs.as_ref().map(|jobs| {
             Runtime::new(
                 jobs,
+                workload.tenants(),
                 Testbed { device, timing, memory, spill_percent: jobs.spill_percent },
             )
         });

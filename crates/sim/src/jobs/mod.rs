@@ -61,11 +61,13 @@ pub(crate) struct Runtime<'a> {
 }
 
 impl<'a> Runtime<'a> {
-    pub fn new(jobs: &'a Jobs, testbed: Testbed<'a>) -> Result<Self> {
+    /// `tenants` is what the whole workload needs.
+    pub fn new(jobs: &'a Jobs, tenants: u8, testbed: Testbed<'a>) -> Result<Self> {
         let pairs = jobs.pairing != Pairing::Off;
         ensure!(
-            !pairs || testbed.device.tenants >= 2,
-            "pairing needs a device with `tenants` of at least 2; add `--set tenants=2`"
+            !pairs || testbed.device.tenants >= tenants,
+            "with pairing, the workload needs `tenants` of {tenants}, but the device has {}",
+            testbed.device.tenants
         );
         for kernel in &jobs.kernels {
             crate::engine::check_kernel(testbed.device, kernel)?;

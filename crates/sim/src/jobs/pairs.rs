@@ -30,6 +30,8 @@ pub struct Pairs<'a> {
     grids: Vec<Vec<u32>>,
     lines: HashMap<usize, Line>,
     profiles: HashMap<[usize; 2], Option<(Plan, Prospect)>>,
+    /// For each pair of launches that the model has picked, whether a simulation bore it out.
+    confirmed: HashMap<[(usize, u32); 2], bool>,
 }
 
 impl<'a> Pairs<'a> {
@@ -52,10 +54,30 @@ impl<'a> Pairs<'a> {
             grids,
             lines: HashMap::new(),
             profiles: HashMap::new(),
+            confirmed: HashMap::new(),
         })
     }
 
+    /// The model's pick. Its error can exceed the margin, so a pick is first simulated as it would
+    /// be launched, and dropped if it gains too little after all.
     pub fn choose(&mut self, ready: &[Call]) -> Result<Option<Choice>> {
+        while let Some(choice) = self.pick(ready)? {
+            if !self.profiled || self.confirmed.contains_key(&key(choice.calls)) {
+                return Ok(Some(choice));
+            }
+            let [first, second] =
+                choice.calls.map(|call| self.candidates[call.kernel].with_grid(call.blocks));
+            let alone = [self.testbed.alone(&first.kernel)?, self.testbed.alone(&second.kernel)?];
+            let together = self.testbed.together([&first, &second], choice.plan)?;
+            self.confirmed.insert(
+                key(choice.calls),
+                colocation::is_worthwhile(alone, together, MARGIN_PERCENT),
+            );
+        }
+        Ok(None)
+    }
+
+    fn pick(&mut self, ready: &[Call]) -> Result<Option<Choice>> {
         // Of calls that are alike, only the oldest can win.
         let mut seen = HashSet::new();
         let distinct = ready.iter().filter(|call| seen.insert((call.kernel, call.blocks)));
@@ -73,7 +95,10 @@ impl<'a> Pairs<'a> {
             calls.iter().map(|call| Ready { task: call.job as u32, alone: alone(call) }).collect()
         };
         let profile = |[i, j]: [usize; 2]| self.profiles[&[tensor[i].kernel, cuda[j].kernel]];
-        let prospect = |places| profile(places).map_or(Prospect::Apart, |profile| profile.1);
+        let prospect = |[i, j]: [usize; 2]| {
+            let is_dropped = self.confirmed.get(&key([tensor[i], cuda[j]])) == Some(&false);
+            profile([i, j]).filter(|_| !is_dropped).map_or(Prospect::Apart, |profile| profile.1)
+        };
         let choice = colocation::choose(&queue(&tensor), &queue(&cuda), MARGIN_PERCENT, prospect);
         Ok(choice.and_then(|choice| {
             let calls = [tensor[choice.places[0]], cuda[choice.places[1]]];
@@ -110,4 +135,8 @@ impl<'a> Pairs<'a> {
         };
         Ok(Some((plan, Prospect::Profiled(curve))))
     }
+}
+
+fn key(calls: [Call; 2]) -> [(usize, u32); 2] {
+    calls.map(|call| (call.kernel, call.blocks))
 }

@@ -4,7 +4,7 @@ mod profile;
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use warpsched::colocation::{Effort, Found, Freedom, Pair, Plan, Profiler, Side, Subject, Version};
 use warpsched::{Cycle, Device, TenantId};
 
@@ -144,13 +144,12 @@ impl<'a> Testbed<'a> {
     }
 }
 
-/// Launches kernels with persistent blocks: each gets one of the highest tenants, and a cap.
+/// Launches kernels with persistent blocks: each gets one of the two highest tenants, and a cap.
 pub(crate) fn launch_persistent(
     port: &mut Port<'_, '_>,
     device: &Device,
     launches: impl IntoIterator<Item = (Kernel, u8)>,
 ) -> Result<Vec<usize>> {
-    ensure!(device.tenants >= 2, "pairing needs a device with `tenants` of at least 2");
     let launch = |(tenant, (kernel, blocks))| {
         port.cap_all(TenantId(tenant), blocks);
         port.launch(Kernel { tenant: Some(tenant), ..kernel })

@@ -71,8 +71,14 @@ impl Default for SharingAids {
 }
 
 impl Workload {
-    /// The `tenants` that a device needs for the listed kernels.
+    /// The `tenants` that a device needs: the co-run's, and two more if jobs pair their kernels.
     pub fn tenants(&self) -> u8 {
+        let pairs = self.jobs.as_ref().is_some_and(|jobs| jobs.pairing != super::Pairing::Off);
+        self.corun_tenants().saturating_add(2 * u8::from(pairs))
+    }
+
+    /// The tenants of the listed kernels.
+    pub(crate) fn corun_tenants(&self) -> u8 {
         let tenants = self.kernels.iter().filter_map(|kernel| kernel.tenant);
         tenants.max().map_or(0, |highest| highest.saturating_add(1))
     }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::Workload;
 use crate::input::unknown;
 
-const BUILTINS: [(&str, &str); 9] = [
+const BUILTINS: [(&str, &str); 10] = [
     ("demo", include_str!("demo.toml")),
     ("compute", include_str!("compute.toml")),
     ("bandwidth", include_str!("bandwidth.toml")),
@@ -13,6 +13,7 @@ const BUILTINS: [(&str, &str); 9] = [
     ("barriers", include_str!("barriers.toml")),
     ("tensor", include_str!("tensor.toml")),
     ("corun", include_str!("corun.toml")),
+    ("all-papers", include_str!("all-papers.toml")),
     ("tiny-kernels", include_str!("tiny-kernels.toml")),
     ("million-blocks", include_str!("million-blocks.toml")),
 ];

@@ -43,7 +43,7 @@ impl Reader<'_> {
         workload: &mut Workload,
     ) -> Result<()> {
         let asks = |kernel: &Kernel| kernel.goal.is_some() || kernel.cap.is_some();
-        let has_tenants = workload.tenants() > 0;
+        let has_tenants = workload.corun_tenants() > 0;
         if table.is_none() && !has_tenants && !workload.kernels.iter().any(asks) {
             return Ok(());
         }
@@ -71,7 +71,7 @@ impl Reader<'_> {
                 return Err(self.error(entry, format!("a kernel with a goal or a cap needs {key}")));
             }
         }
-        if workload.tenants() == 0 {
+        if workload.corun_tenants() == 0 {
             return Err(self.error(&table, "a co-run needs kernels on nonzero streams"));
         }
         workload.corun = Some(table.into_inner());
