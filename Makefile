@@ -13,6 +13,37 @@ demo: tools-verilator
 test: tools-verilator
 	cargo test --workspace --features warpsched-cli/verilator
 
+EXAMPLES := $(CURDIR)/target/examples
+# A command that runs as a user's would, with the wheel installed and the tools on PATH.
+AS_USER := PYTHONPATH="$(EXAMPLES)/python" \
+	PATH="$(CURDIR)/target/debug:$(TOOLS)/python/bin:$(TOOLS)/icarus/bin:$(TOOLS)/verilator/bin:$$PATH"
+
+# Installs a wheel that is built in this profile.
+wheel-%: tools-python
+	rm -rf "$(EXAMPLES)/wheel" "$(EXAMPLES)/python"
+	$(AS_USER) maturin build --profile $* --auditwheel skip --compression-level 1 \
+		--manifest-path crates/python/Cargo.toml --out "$(EXAMPLES)/wheel"
+	$(AS_USER) python -m pip install --quiet --no-index --target "$(EXAMPLES)/python" \
+		"$(EXAMPLES)"/wheel/*.whl
+
+.PHONY: examples bindings bench-bindings
+
+## Check an outside design in all four ways, and test the C, SystemVerilog and Python interfaces.
+examples: tools-verilator tools-icarus wheel-dev
+	cargo build --workspace --features warpsched-cli/verilator --bin warpsched
+	$(AS_USER) checks/examples.sh
+
+## Rewrite the C header and the SystemVerilog package from crates/capi/src/lib.rs.
+bindings:
+	WARPSCHED_REGENERATE=1 cargo test --workspace --lib declarations::
+
+## Time the C and Python interfaces, per event.
+bench-bindings: wheel-release
+	cargo run --release -- sdk target/sdk
+	cc -O2 crates/capi/benches/per_event.c @target/sdk/cc.flags -o target/sdk/per_event
+	target/sdk/per_event
+	$(AS_USER) python crates/python/benches/per_event.py
+
 ## Co-simulate over 10 million cycles of random workloads, and as many of random inputs.
 cosim-campaign: tools-verilator
 	cargo test --package warpsched-rtl --features verilator --test cosim -- --ignored --nocapture

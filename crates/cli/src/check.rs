@@ -3,12 +3,11 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
-use strum::VariantArray;
+use anyhow::{Context, Result};
 use warpsched::Rule;
 use warpsched::check::Level;
 use warpsched_sim::check::Session;
-use warpsched_sim::input::unknown;
+use warpsched_sim::input::one_of;
 
 use crate::options::DeviceOptions;
 use crate::{Verdict, output};
@@ -22,10 +21,10 @@ pub struct Args {
     #[command(flatten)]
     device: DeviceOptions,
     /// legal: safe and in time; policy: also the device's choices; exact: also the model's cycles
-    #[arg(long, short, default_value_t, value_parser = one_of::<Level>("level"))]
+    #[arg(long, short, default_value_t, value_parser = |name: &str| one_of::<Level>("level", name))]
     level: Level,
     /// Let the design break this rule; may be repeated
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = one_of::<Rule>("rule"))]
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = |name: &str| one_of::<Rule>("rule", name))]
     waive: Vec<Rule>,
     /// Print one JSON document
     #[arg(long)]
@@ -45,17 +44,4 @@ pub fn run(args: Args) -> Result<Verdict> {
     let report = session.finish();
     output::report(&report, args.json)?;
     Ok(if report.passed() { Verdict::Passed } else { Verdict::Failed })
-}
-
-/// Parses a variant's name, or suggests the nearest.
-fn one_of<T>(what: &'static str) -> impl Fn(&str) -> Result<T> + Clone
-where
-    T: VariantArray + std::str::FromStr + ToString,
-{
-    move |name| {
-        name.replace('_', "-").parse().map_err(|_| {
-            let names: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
-            anyhow!(unknown(what, name, names.iter().map(String::as_str)))
-        })
-    }
 }

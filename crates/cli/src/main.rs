@@ -10,6 +10,7 @@ mod options;
 mod output;
 mod plan;
 mod run;
+mod sdk;
 mod stimulus;
 mod sweep;
 mod timeline;
@@ -35,6 +36,7 @@ enum Command {
     Plan(plan::Args),
     Devices(devices::Args),
     Export(export::Args),
+    Sdk(sdk::Args),
     /// Print the script that completes this command in a shell
     #[command(after_help = "Example:\n  source <(warpsched completions bash)")]
     Completions {
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
         Command::Export(args) => export::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Completions { shell } => completions(shell),
+        Command::Sdk(args) => sdk::run(args),
     };
     match verdict {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use warpsched_sim::machine::Setting;
+use warpsched_sim::machine::{Setting, Target};
 use warpsched_sim::workload::{DeviceEntry, Workload};
 use warpsched_sim::{Machine, Memory};
 
@@ -33,10 +33,11 @@ pub struct DeviceOptions {
 impl DeviceOptions {
     /// The device of `--device`, else the scenario's, else the preset `default`; with the changes.
     pub fn machine(&self, scenario: Option<&DeviceEntry>, default: &str) -> Result<Machine> {
-        let machine = match (&self.device, scenario) {
-            (None, Some(entry)) => Machine::from_scenario(entry)?,
-            (name, _) => Machine::load(name.as_deref().unwrap_or(default))?,
-        };
+        self.target().machine(scenario, default)
+    }
+
+    /// The options as the harness takes them.
+    pub fn target(&self) -> Target {
         let policies = [
             ("placement", &self.placement),
             ("warp_policy", &self.warp_policy),
@@ -48,7 +49,8 @@ impl DeviceOptions {
         let private = self.private_percent.map(|percent| {
             Setting::new("private_percent", percent, "--private-percent".to_owned())
         });
-        machine.with(&self.set.iter().cloned().chain(policies).chain(private).collect::<Vec<_>>())
+        let settings = self.set.iter().cloned().chain(policies).chain(private).collect();
+        Target { device: self.device.clone(), settings }
     }
 }
 
@@ -68,10 +70,7 @@ pub struct RunOptions {
 impl RunOptions {
     /// The workload and its device, which is the preset `default` if nothing names one.
     pub fn load(&self, default: &str) -> Result<(Workload, Machine)> {
-        let workload = Workload::load(&self.workload)?;
-        let mut machine = self.device.machine(workload.device.as_ref(), default)?;
-        machine.device.tenants = machine.device.tenants.max(workload.tenants());
-        Ok((workload, machine))
+        self.device.target().load(&self.workload, default)
     }
 }
 

@@ -73,6 +73,17 @@ pub fn with_suggestion(message: &str) -> String {
     }
 }
 
+/// Parses a variant's name, or suggests the nearest. `what` says what the variants are.
+pub fn one_of<T>(what: &str, name: &str) -> Result<T>
+where
+    T: strum::VariantArray + std::str::FromStr + ToString,
+{
+    name.replace('_', "-").parse().map_err(|_| {
+        let names: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
+        anyhow!(unknown(what, name, names.iter().map(String::as_str)))
+    })
+}
+
 /// Parses a byte count such as `4096`, `48KiB` or `1.5 MiB`.
 ///
 /// `KB`, `MB` and `GB` are powers of 1024 too, as they are in every GPU data sheet.

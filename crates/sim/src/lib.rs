@@ -6,13 +6,16 @@
 pub mod accelsim;
 pub mod check;
 pub mod corun;
+pub mod embed;
 mod engine;
 pub mod input;
 pub mod jobs;
 pub mod log;
 pub mod machine;
 mod memory;
+pub mod occupancy;
 pub mod pairing;
+pub mod plan;
 mod prefetch;
 pub mod ptxas;
 mod report;

@@ -21,7 +21,7 @@ mod report;
 
 use std::io::Read;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use warpsched::check::{Checker, Level, Record, Stop};
 use warpsched::{Cycle, Event, Host};
 
@@ -46,10 +46,7 @@ pub struct Session {
 impl Session {
     /// Starts a check against a device and its `[check]` settings.
     pub fn new(machine: &Machine, level: Level) -> Result<Self> {
-        // The tables are built on the stack before they are boxed, and the caller's may be small.
-        let builder = std::thread::Builder::new().stack_size(4 * size_of::<Checker<Host>>());
-        let built = builder.spawn(Box::<Checker<Host>>::default)?.join();
-        let mut checker = built.map_err(|_| anyhow!("no memory for the checker's tables"))?;
+        let mut checker = crate::embed::boxed::<Checker<Host>>()?;
         checker.configure(&machine.device, &machine.check, level)?;
         Ok(Self { checker, machine: machine.clone(), history: History::default(), events: 0 })
     }

@@ -1,6 +1,7 @@
 //! Finding a device by name or path, and changing its keys. `docs/devices.md` has the format.
 
 mod setting;
+mod target;
 
 use std::path::Path;
 
@@ -10,6 +11,7 @@ use toml::{Table, Value};
 use warpsched::{Capacity, ConfigError, Device, Host, Resource, check};
 
 pub use self::setting::Setting;
+pub use self::target::Target;
 use crate::Timing;
 use crate::input::{nearest, parse_size, read_text, unknown, with_suggestion};
 use crate::workload::DeviceEntry;

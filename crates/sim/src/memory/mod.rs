@@ -12,13 +12,13 @@ mod l2;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use l1::{L1, Request};
 pub(crate) use l2::L2;
 
 /// What answers the requests that leave an SM.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Memory {
     /// They are answered at once. Coalescing, the L1 and bank conflicts remain.

@@ -4,13 +4,14 @@ use std::fmt;
 
 use serde::Serialize;
 use warpsched::colocation::{Pair, Plan, Side, Version};
-use warpsched_sim::pairing::Searched;
 
 use super::operand::Entrant;
+use crate::pairing::Searched;
 
 /// The plans that the table shows; the JSON has them all.
 const SHOWN: usize = 12;
 
+/// Whether two kernels fit together, and the plans under which they would.
 #[derive(Serialize)]
 pub struct Answer {
     device: String,
@@ -87,7 +88,7 @@ impl Row {
 }
 
 impl Answer {
-    pub fn new(device: &str, pair: &Pair<'_>, entrants: &[Entrant; 2]) -> Self {
+    pub(super) fn new(device: &str, pair: &Pair<'_>, entrants: &[Entrant; 2]) -> Self {
         let (unchanged, mut plans) = (pair.unchanged(), Vec::from_iter(pair.options()));
         let room = pair.room(unchanged);
         let binding = pair.limits(unchanged).filter(|&(_, blocks)| blocks == u32::from(room));
@@ -113,7 +114,7 @@ impl Answer {
         }
     }
 
-    pub fn add_timing(&mut self, pair: &Pair<'_>, Searched { found, trials }: &Searched) {
+    pub(super) fn add_timing(&mut self, pair: &Pair<'_>, Searched { found, trials }: &Searched) {
         let tried: Vec<_> =
             trials.iter().map(|&(plan, share)| Row::new(pair, plan, Some(1.0 - share))).collect();
         self.plans.retain(|row| tried.iter().all(|other| other.kernels != row.kernels));

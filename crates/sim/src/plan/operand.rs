@@ -5,10 +5,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use warpsched::Device;
 use warpsched::colocation::Subject;
-use warpsched_sim::input::{read_text, unknown};
-use warpsched_sim::pairing::Candidate;
-use warpsched_sim::ptxas::Log;
-use warpsched_sim::workload::{DeviceEntry, Kernel, Workload};
+
+use crate::input::{read_text, unknown};
+use crate::pairing::Candidate;
+use crate::ptxas::Log;
+use crate::workload::{DeviceEntry, Kernel, Workload};
 
 /// An argument: where the kernel is, and which one it is there.
 #[derive(Clone)]

@@ -1,0 +1,66 @@
+// CPU time per event of the model and the checker, on a run and on one ten times as long.
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <warpsched.h>
+
+static warpsched_handle model, check;
+static long events;
+
+static void must(int32_t status) {
+  if (status == WARPSCHED_OK) return;
+  fprintf(stderr, "%s\n", warpsched_error());
+  exit(1);
+}
+
+static void seen(const warpsched_event *event) {
+  events++;
+  if (check) must(warpsched_checker_push(check, event));
+}
+
+static void input(const warpsched_event *event) {
+  must(warpsched_model_input(model, event));
+  seen(event);
+}
+
+// Every warp is always ready, and exits at its 20th issue. Returns nanoseconds per event.
+static double run(int blocks, const char *level) {
+  int issues[4][16] = {{0}};
+  warpsched_event event = {.kind = WARPSCHED_EVENT_LAUNCH};
+  must(warpsched_model_new("fpga", "", &model));
+  check = events = 0;
+  if (level) must(warpsched_checker_new("fpga", "", level, &check));
+  clock_t start = clock();
+  warpsched_set(&event, WARPSCHED_FIELD_KERNEL, 0);
+  warpsched_set(&event, WARPSCHED_FIELD_BLOCKS, blocks);
+  warpsched_set(&event, WARPSCHED_FIELD_THREADS, 128);
+  input(&event);
+  for (int sm = 0; sm < 4; sm++) {
+    event = (warpsched_event){.kind = WARPSCHED_EVENT_READY};
+    warpsched_set(&event, WARPSCHED_FIELD_SM, sm);
+    warpsched_set(&event, WARPSCHED_FIELD_WARPS, 0xffff);
+    input(&event);
+  }
+  while (warpsched_model_step(model, 1 << 30, &event) == WARPSCHED_OK) {
+    seen(&event);
+    int *count = &issues[event.value[WARPSCHED_FIELD_SM]][event.value[WARPSCHED_FIELD_WARP]];
+    if (event.kind == WARPSCHED_EVENT_ISSUE && ++*count % 20 == 0) {
+      event.kind = WARPSCHED_EVENT_EXIT;
+      input(&event);
+    }
+  }
+  if (check) must(warpsched_checker_finish(check));
+  double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
+  warpsched_free(model);
+  warpsched_free(check);
+  return 1e9 * seconds / events;
+}
+
+int main(void) {
+  for (int blocks = 5000; blocks <= 50000; blocks *= 10) {
+    double alone = run(blocks, NULL), legal = run(blocks, "legal"), exact = run(blocks, "exact");
+    printf("C, %8ld events: model %4.0f ns, legal check %4.0f ns, exact check %4.0f ns\n", events,
+           alone, legal - alone, exact - alone);
+  }
+}
