@@ -92,13 +92,22 @@ impl Balancer {
 
         let now = Metrics::of(free().map(|(_, standing)| standing.progress))?.fairness;
         let proposal = propose(slowest?, fastest?).filter(|_| now < self.fairness)?;
-        let predicted = Metrics::of(free().map(|(id, standing)| match id {
+        let predicted = free().map(|(id, standing)| match id {
             _ if id == proposal.taker => proposal.taker_progress,
             _ if id == proposal.giver => proposal.giver_progress,
             _ => standing.progress,
-        }))?;
-        (predicted.fairness > now).then_some(proposal)
+        });
+        // Compared without rounding, or a kernel that is all but starved would never be helped.
+        let (before, after) = (extremes(free().map(|(_, s)| s.progress)), extremes(predicted));
+        (after.0 * before.1 > before.0 * after.1).then_some(proposal)
     }
+}
+
+/// The least and the most.
+fn extremes(progress: impl Iterator<Item = u32>) -> (u64, u64) {
+    let (least, most) =
+        progress.fold((u32::MAX, 0), |(least, most), p| (p.min(least), p.max(most)));
+    (least.into(), most.into())
 }
 
 /// A move, and the progress that it is predicted to give.

@@ -287,6 +287,12 @@ fn blocks_move_while_fairness_is_predicted_to_rise() {
 }
 
 #[test]
+fn a_starved_kernel_gets_blocks() {
+    let (mut corun, mut balancer) = (Corun::new(1, Partition::Smk, &[None; 2]), Balancer::new(900));
+    assert_eq!(corun.balance(&mut balancer, [1, 1000], None), [5, 3]);
+}
+
+#[test]
 fn a_bound_takes_blocks_and_gives_back_what_it_can_spare() {
     let (mut corun, mut balancer) = (Corun::new(1, Partition::Smk, &[None; 2]), Balancer::new(0));
     assert_eq!(corun.balance(&mut balancer, [500, 500], Some(600)), [5, 3]);

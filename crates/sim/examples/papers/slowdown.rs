@@ -8,7 +8,7 @@ use warpsched::slowdown::Estimator;
 use warpsched_sim::corun::{Course, usable_bandwidth};
 use warpsched_sim::workload::{Corun, Kernel};
 
-use crate::kernels::{corun, geometric_mean, gpu, in_parallel, kernels, mean, settled};
+use crate::kernels::{corun, gpu, in_parallel, kernels, mean, settled};
 
 /// The lengths of a run with a fixed partition, and of one in which a controller has to find it.
 const FIXED_CYCLES: u64 = 64_000;
@@ -44,10 +44,10 @@ pub fn run(data: Option<&Path>) -> Result<()> {
     let pairs: Vec<_> = near.map(|(a, b)| [&subjects[a], &subjects[b]]).collect();
     let outcomes = in_parallel(&pairs, |&pair| outcome(pair))?;
 
-    let fairness = |of: &dyn Fn(&Outcome) -> f64| geometric_mean(outcomes.iter().map(of));
+    let fairness = |of: &dyn Fn(&Outcome) -> f64| mean(outcomes.iter().map(of));
     let (even, best) = (fairness(&|o| o.even), fairness(&|o| o.best_fixed));
     println!(
-        "{} pairs. Fairness is {even:.3} with an even split, and {best:.3} ({:.2}x) with the best fixed partition.",
+        "{} pairs. Mean fairness is {even:.3} with an even split, and {best:.3} ({:.2}x) with the best fixed partition.",
         pairs.len(),
         best / even
     );
@@ -102,7 +102,8 @@ fn outcome(pair: [&Subject; 2]) -> Result<Outcome> {
                 settled(&even[side]).iter().map(|epoch| epoch.sample?.estimate(estimator, &usable));
             let estimate =
                 mean(estimates.map(|e| e.map_or(0.0, |e| f64::from(e.progress) / 1000.0)));
-            (truth[side] / estimate - 1.0).abs()
+            // A kernel that is starved throughout has no estimate, which counts as wholly wrong.
+            if estimate > 0.0 { (truth[side] / estimate - 1.0).abs() } else { 1.0 }
         }));
         let settings = Corun { fairness: FAIRNESS, estimator, ..Corun::default() };
         controlled.push(fairness(progress(&run(settings, [None; 2], CONTROLLED_CYCLES)?)));

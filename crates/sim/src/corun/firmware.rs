@@ -199,8 +199,9 @@ impl<'a> Firmware<'a> {
                 }
                 _ => None,
             };
-            standings[usize::from(tenant.0)] =
-                estimate.map(|e| Standing { progress: e.progress, floor });
+            // One that has issued nothing has no estimate, but is certainly the slowest.
+            let progress = estimate.map_or(1, |estimate| estimate.progress);
+            standings[usize::from(tenant.0)] = Some(Standing { progress, floor });
         }
         standings
     }

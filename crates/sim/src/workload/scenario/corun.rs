@@ -17,8 +17,13 @@ impl Reader<'_> {
     pub(super) fn apply_corun_keys(&self, entry: &Entry, kernel: &mut Kernel) -> Result<()> {
         kernel.tenant = self.number(&entry.tenant, "tenant", 0..=MAX_TENANTS - 1)?.map(|n| n as u8);
         kernel.cap = self.number(&entry.cap, "cap", 1..=64)?.map(|blocks| blocks as u8);
-        let goals: [(_, _, _, fn(f64) -> Goal); 3] = [
-            (&entry.goal_thread_ipc, "goal_thread_ipc", 1.0..=1e6, Goal::ThreadIpc),
+        let goals = [
+            (
+                &entry.goal_thread_ipc,
+                "goal_thread_ipc",
+                1.0..=1e6,
+                Goal::ThreadIpc as fn(f64) -> Goal,
+            ),
             (&entry.goal_share, "goal_share", 0.01..=2.0, Goal::Share),
             (&entry.max_slowdown, "max_slowdown", 1.0..=1000.0, Goal::MaxSlowdown),
         ];
