@@ -36,6 +36,7 @@ impl Workload {
                     .after
                     .extend(Some(earlier).filter(|earlier| !kernel.after.contains(earlier)));
             }
+            kernel.after.sort_unstable();
             workload.kernels.push(kernel);
         }
         while maker.one_in(8) {
