@@ -5,13 +5,23 @@
 use std::collections::VecDeque;
 use std::hint::black_box;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use cpu_time::ProcessTime;
+use criterion::{Bencher, Criterion, Throughput, criterion_group, criterion_main};
 use warpsched::device::WarpChoice;
 use warpsched::{
     Block, Device, Dispatcher, Event, Host, KernelId, Launch, Placement, SlotId, Sm, SmId,
 };
 
 const SM: SmId = SmId(0);
+
+/// As `Bencher::iter`, which counts the time that other processes take too.
+fn in_cpu_time<T>(bencher: &mut Bencher, mut run: impl FnMut() -> T) {
+    bencher.iter_custom(|runs| {
+        let start = ProcessTime::now();
+        (0..runs).for_each(|_| drop(black_box(run())));
+        start.elapsed()
+    });
+}
 
 fn h100() -> Device {
     Device::preset("h100").unwrap()
@@ -47,7 +57,7 @@ fn issue(criterion: &mut Criterion) {
         let mut sm = full_sm(policy);
         let ready = |warps| Event::Ready { sm: SM, warps, long_wait: 0 };
         group.bench_function(format!("choose and commit/{policy}"), |bencher| {
-            bencher.iter(|| {
+            in_cpu_time(bencher, || {
                 for &warps in &masks {
                     sm.commit(1, &ready(warps)).unwrap();
                     sm.step(1, |event| {
@@ -60,7 +70,7 @@ fn issue(criterion: &mut Criterion) {
             })
         });
         group.bench_function(format!("choose/{policy}"), |bencher| {
-            bencher.iter(|| {
+            in_cpu_time(bencher, || {
                 for &warps in &masks {
                     sm.commit(1, &ready(warps)).unwrap();
                     (0..4).for_each(|scheduler| _ = black_box(sm.choose(scheduler)));
@@ -83,7 +93,7 @@ fn dispatch(criterion: &mut Criterion) {
         dispatcher.input(0, &Event::Launch(launch)).unwrap();
         let (mut cycle, mut resident) = (u64::from(device.launch_latency), VecDeque::new());
         group.bench_function(format!("{sms} SMs"), |bencher| {
-            bencher.iter(|| {
+            in_cpu_time(bencher, || {
                 cycle += 1;
                 let placed = |event: &Event| {
                     if let Event::Place(placement) = event {
