@@ -4,6 +4,7 @@ mod check;
 mod cosim;
 mod coverage;
 mod devices;
+mod events;
 mod export;
 mod occupancy;
 mod options;
@@ -30,6 +31,7 @@ enum Command {
     Sweep(sweep::Args),
     Cosim(cosim::Args),
     Check(check::Args),
+    Events(events::Args),
     Coverage(coverage::Args),
     Stimulus(stimulus::Args),
     Occupancy(occupancy::Args),
@@ -53,6 +55,7 @@ enum Verdict {
 fn main() -> ExitCode {
     let verdict = match Command::parse() {
         Command::Check(args) => check::run(args),
+        Command::Events(args) => events::run(args),
         Command::Coverage(args) => coverage::run(args),
         Command::Stimulus(args) => stimulus::run(args),
         Command::Run(args) => run::run(args),

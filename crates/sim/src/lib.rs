@@ -21,6 +21,7 @@ pub mod ptxas;
 mod report;
 pub mod stimulus;
 pub mod timing;
+pub mod wave;
 pub mod workload;
 
 pub use engine::{Driver, Hint, Hinted, MAX_CYCLE, Observer, Pipe, Port, Simulation, Stall};

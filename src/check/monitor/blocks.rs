@@ -111,8 +111,7 @@ impl<C: Capacity> Monitor<C> {
         safe.or_else(|why| if why.rule == Rule::OverCommit { Ok(()) } else { Err(why) })?;
 
         let waivable = |rule: Rule, holds| self.judge.unless_waived(rule.require(holds));
-        let lag = self.replays.first().map_or(0, |replay| replay.lag());
-        let is_late = launched.cancelled_at.is_some_and(|at| seen.cycle > at.saturating_add(lag));
+        let is_late = self.is_past_cancel(block.kernel, seen.cycle);
         waivable(Rule::ExtraBlock, index < kernel.blocks && !is_late)?;
         let last_of = Some(kernel.blocks).filter(|&blocks| kernel.placed + 1 == blocks);
         waivable(Rule::DuplicateBlock, resumes || !launched.numbers.repeats(index, last_of))?;

@@ -56,9 +56,8 @@ impl<C: Capacity> Monitor<C> {
                 .unless_waived(Rule::WarpCount.require_equal(footprint.warps.into(), warps))?;
         }
         let event = Event::Launch(launch);
-        if let Err(why) = self.tables.commit(seen.cycle, &event) {
+        while let Err(why) = self.tables.commit(seen.cycle, &event) {
             self.excuse_by_finishing(why, seen)?;
-            self.tables.commit(seen.cycle, &event)?;
         }
         let is_ordered = seen.seq.is_some() || self.judge.applies(Rule::KernelChoice);
         let unordered_in = Some(seen.cycle).filter(|_| !is_ordered);
@@ -122,12 +121,27 @@ impl<C: Capacity> Monitor<C> {
         Ok(())
     }
 
-    /// Finishes the kernels that are over, and says whether there were any.
+    /// Finishes kernels that are over, and says whether there were any. One that was cancelled
+    /// just now may have a block on its way, so it is finished only if no other is.
     pub(super) fn imply_finishes(&mut self, cycle: Cycle) -> bool {
-        let over = |own: &Self| own.tables.kernels().find(|k| own.is_over(k)).map(|k| k.id);
-        let had_any = over(self).is_some();
-        while over(self).is_some_and(|id| self.remove_kernel(id, cycle).is_ok()) {}
-        had_any
+        let over = |own: &Self, surely: bool| {
+            let is_sure = |kernel: &Kernel| kernel.is_done() || own.is_past_cancel(kernel.id, cycle);
+            let mut over = own.tables.kernels().filter(|kernel| own.is_over(kernel));
+            over.find(|kernel| !surely || is_sure(kernel)).map(|kernel| kernel.id)
+        };
+        let surely = over(self, true).is_some();
+        let mut any = false;
+        while over(self, surely).is_some_and(|id| self.remove_kernel(id, cycle).is_ok()) {
+            any = true;
+        }
+        any
+    }
+
+    /// Whether `id` was cancelled so long before `cycle` that no block of it is on its way.
+    pub(super) fn is_past_cancel(&self, id: KernelId, cycle: Cycle) -> bool {
+        let lag = self.replays.first().map_or(0, |replay| replay.lag());
+        let cancelled_at = self.kernel(id).ok().and_then(|(_, launched)| launched.cancelled_at);
+        cancelled_at.is_some_and(|at| cycle > at.saturating_add(lag))
     }
 
     /// Lets `seen` be tried again if a `finish` that the log may hide could be all that is wrong.

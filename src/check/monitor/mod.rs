@@ -293,7 +293,7 @@ impl<C: Capacity> Monitor<C> {
     /// The checks at the end of a log.
     pub fn conclude(&mut self, cycle: Cycle) -> Checked {
         if !self.judge.shows(Kind::Finish) || !self.judge.applies(Rule::EarlyFinish) {
-            self.imply_finishes(cycle);
+            while self.imply_finishes(cycle) {}
         }
         let may_stay = self.retire_may_be_hidden();
         let has_blocks = self.cores().any(|core| core.has_work(may_stay));

@@ -21,6 +21,9 @@ pub struct Evidence {
     pub cycle: Cycle,
     /// The log's line, if a record broke it.
     pub line: Option<u64>,
+    /// In place of that, the time in a waveform.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
     /// The rule and its figures, in one line.
     pub message: String,
     /// What should have come, as far as the rule says.
@@ -40,12 +43,14 @@ pub struct Evidence {
 impl Evidence {
     pub(super) fn new(session: &Session, finding: &Finding) -> Self {
         let subject = finding.seen.or(finding.expected).unwrap_or(Record::new(0, Kind::End));
+        let line = finding.seen.map(|seen| seen.line).filter(|&line| line > 0);
         let is_gap = finding.violation.rule == Rule::TraceGap;
         let subject = if is_gap { Record::new(0, Kind::End) } else { subject };
         Self {
             rule: finding.violation.rule,
             cycle: finding.cycle,
-            line: finding.seen.map(|seen| seen.line).filter(|&line| line > 0),
+            line: line.filter(|_| session.time_unit.is_none()),
+            time: line.zip(session.time_unit.as_ref()).map(|(time, unit)| format!("{time} {unit}")),
             message: message(session, finding),
             expected: finding.expected,
             seen: finding.seen,
@@ -107,13 +112,17 @@ fn concerns(subject: &Record, record: &Record) -> bool {
 fn tables(session: &Session, subject: &Record, finding: &Finding) -> Vec<String> {
     let checker = &session.checker;
     let named = [subject.sm, finding.expected.and_then(|expected| expected.sm)];
-    let is_named = |sm: &u16| named == [None; 2] || named.contains(&Some(*sm));
+    // Where else a block could have gone matters too, if that is a short story.
+    let shows_all = named == [None; 2] || subject.event == Kind::Place && session.machine.device.sms <= 4;
+    let is_named = |sm: &u16| shows_all || named.contains(&Some(*sm));
     let sms = || (0..session.machine.device.sms).filter(is_named).map(SmId);
     let is_own = |kernel: KernelId| subject.kernel.is_none_or(|own| own == kernel.0);
 
     let shows_kernels = subject.warp.is_none() || subject.event == Kind::Start;
     let shows_kernels = shows_kernels && subject.event != Kind::Release;
-    let mut kernels: Vec<&Kernel> = checker.kernels().filter(|_| shows_kernels).collect();
+    // In a log without `finish`, kernels that are done linger until their slot is needed.
+    let is_over = |kernel: &Kernel| kernel.is_done() && !checker.has_shown(Kind::Finish);
+    let mut kernels: Vec<&Kernel> = checker.kernels().filter(|k| shows_kernels && !is_over(k)).collect();
     kernels.sort_by_key(|kernel| !is_own(kernel.id));
     let blocks = sms().flat_map(|sm| checker.blocks(sm));
     let blocks = blocks.filter(|entry| subject.sm.is_some() || is_own(entry.block.kernel));
@@ -204,7 +213,8 @@ fn hint(session: &Session, rule: Rule) -> Option<String> {
 
 impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self.line.map_or(String::new(), |line| format!(" (line {line})"));
+        let line = self.line.map(|line| format!("line {line}")).or(self.time.clone());
+        let line = line.map_or(String::new(), |line| format!(" ({line})"));
         writeln!(f, "cycle {}{line}: {}", self.cycle, self.message)?;
         writeln!(f, "  rule      {}", self.rule.description())?;
         if let Some(expected) = &self.expected {

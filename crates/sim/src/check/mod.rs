@@ -19,7 +19,7 @@ mod evidence;
 mod history;
 mod report;
 
-use std::io::Read;
+use std::io::{BufRead, Read, Seek};
 
 use anyhow::Result;
 use warpsched::check::{Checker, Level, Record, Stop};
@@ -31,6 +31,7 @@ use self::history::History;
 pub use self::report::{Report, Verdict};
 use crate::Machine;
 use crate::log::LogReader;
+use crate::wave::{SignalMap, Waveform};
 
 /// One check of one design's events.
 ///
@@ -41,6 +42,8 @@ pub struct Session {
     machine: Machine,
     history: History,
     events: u64,
+    /// What a record's `line` counts if it is a waveform's time.
+    time_unit: Option<String>,
 }
 
 impl Session {
@@ -48,13 +51,20 @@ impl Session {
     pub fn new(machine: &Machine, level: Level) -> Result<Self> {
         let mut checker = crate::embed::boxed::<Checker<Host>>()?;
         checker.configure(&machine.device, &machine.check, level)?;
-        Ok(Self { checker, machine: machine.clone(), history: History::default(), events: 0 })
+        Ok(Self {
+            checker,
+            machine: machine.clone(),
+            history: History::default(),
+            events: 0,
+            time_unit: None,
+        })
     }
 
     /// Starts another check on the same tables, which is quicker than a new session.
     pub fn restart(&mut self, machine: &Machine, level: Level) -> Result<()> {
         self.checker.configure(&machine.device, &machine.check, level)?;
         (self.machine, self.history, self.events) = (machine.clone(), History::default(), 0);
+        self.time_unit = None;
         Ok(())
     }
 
@@ -80,7 +90,7 @@ impl Session {
 
     /// Takes a record from a file, and says whether to read on. A malformed one is an error.
     #[inline]
-    pub fn take(&mut self, record: &Record) -> Result<bool> {
+    fn take(&mut self, record: &Record) -> Result<bool> {
         match self.push(record) {
             Ok(()) => Ok(true),
             Err(Stop::Broken(_)) => Ok(false),
@@ -91,6 +101,15 @@ impl Session {
     /// Takes a JSON Lines log, up to its end or a violation. Errors start with `name` and a line.
     pub fn read_log(&mut self, log: impl Read, name: &str) -> Result<()> {
         LogReader::new(log, name).read(|record| self.take(record))
+    }
+
+    /// Takes the events that `map` finds in a waveform, up to its end or a violation.
+    pub fn read_waveform<R>(&mut self, waveform: Waveform<R>, map: &SignalMap) -> Result<()>
+    where
+        R: BufRead + Seek + Send + Sync + 'static,
+    {
+        self.time_unit = Some(waveform.time_unit());
+        waveform.read(map, |record| self.take(record))
     }
 
     /// Ends the log, and gives the verdict.

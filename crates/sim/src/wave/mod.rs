@@ -1,0 +1,101 @@
+//! Events from a VCD or FST waveform, by a map from its signals. `docs/log.md` has the format.
+
+mod expr;
+mod lexer;
+mod map;
+mod parse;
+mod sampler;
+mod signals;
+
+use std::io::{BufRead, Seek};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use warpsched::check::Record;
+use wellen::stream::{Filter, StreamError, StreamingWaveform};
+use wellen::{FileFormat, LoadOptions, WellenError};
+
+pub use self::map::SignalMap;
+use self::sampler::Sampler;
+
+/// A waveform whose header has been read. Its body is streamed, in constant memory.
+pub struct Waveform<R: BufRead + Seek> {
+    stream: StreamingWaveform<R>,
+    name: String,
+}
+
+const OPTIONS: LoadOptions =
+    LoadOptions { multi_thread: false, remove_scopes_with_empty_name: true };
+
+impl Waveform<std::io::BufReader<std::fs::File>> {
+    /// Opens a VCD or FST file.
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let file = std::fs::File::open(path).context(name.clone())?;
+        Self::new(std::io::BufReader::with_capacity(1 << 16, file), &name)
+    }
+}
+
+impl<R: BufRead + Seek + Send + Sync + 'static> Waveform<R> {
+    /// Reads a header. Errors start with `name`.
+    pub fn new(input: R, name: &str) -> Result<Self> {
+        let stream = guarded(|| wellen::stream::read(input, &OPTIONS).map_err(explain));
+        let stream = stream.context(name.to_owned())?;
+        if stream.hierarchy().file_format() == FileFormat::Ghw {
+            bail!("{name}: not a VCD or FST waveform");
+        }
+        Ok(Self { stream, name: name.to_owned() })
+    }
+
+    /// What its times count, such as `ps` or `x 10 ns`.
+    pub fn time_unit(&self) -> String {
+        let scale = self.stream.hierarchy().timescale();
+        let Some((factor, exponent)) = scale.and_then(|s| Some((s.factor, s.unit.to_exponent()?)))
+        else {
+            return "steps".to_owned();
+        };
+        let unit = ["s", "ms", "us", "ns", "ps", "fs", "as", "zs"].get(-exponent as usize / 3);
+        let factor = if factor == 1 { String::new() } else { format!("x {factor} ") };
+        format!("{factor}{}", unit.unwrap_or(&"steps"))
+    }
+
+    /// Hands each event that `map` yields to `take`, until that returns `false`. The last is `end`.
+    /// A record's `line` is the time of its clock edge.
+    pub fn read(
+        mut self,
+        map: &SignalMap,
+        mut take: impl FnMut(&Record) -> Result<bool>,
+    ) -> Result<()> {
+        let mut sampler = Sampler::new(map, self.stream.hierarchy(), self.time_unit())?;
+        let signals = sampler.signals();
+        // `None` stands for `take` having had enough.
+        let streamed = guarded(|| {
+            let filter = Filter::include_signals(&signals);
+            Ok(self.stream.stream_time_steps(filter, |time, values, changed| {
+                match sampler.step(time, &values, changed, &mut take) {
+                    Ok(true) => Ok(()),
+                    stopped => Err(stopped.err()),
+                }
+            }))
+        });
+        match streamed.context(self.name.clone())? {
+            Ok(()) => take(&sampler.end()?).map(drop),
+            Err(StreamError::Callback(error)) => error.map_or(Ok(()), Err),
+            Err(StreamError::Wellen(error)) => Err(explain(error).context(self.name)),
+        }
+    }
+}
+
+/// The waveform library panics on some damaged files, which are only bad input.
+fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| bail!("the waveform is damaged"))
+}
+
+fn explain(error: WellenError) -> anyhow::Error {
+    match error {
+        WellenError::UnknownFileFormat => anyhow!("not a VCD or FST waveform"),
+        WellenError::FailedToLoad(_, cause) => anyhow!("the waveform is damaged: {cause}"),
+        WellenError::Io(error) => error.into(),
+    }
+}
