@@ -154,7 +154,10 @@ impl<C: Capacity, const BURST: usize> Checker<C, BURST> {
     /// Checks the records in the buffer.
     fn flush(&mut self) -> Result<(), Finding> {
         let mut order = Vec::<u16, BURST>::new();
-        order.extend((0..=u16::MAX).take(self.records.len()));
+        for index in (0..=u16::MAX).take(self.records.len()) {
+            // It has the same capacity as `records`.
+            let _ = order.push(index);
+        }
         let checked = self.check(&mut order);
         self.records.clear();
         (self.kinds, self.numbered) = (0, false);

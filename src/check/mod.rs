@@ -33,6 +33,7 @@ mod record;
 mod replay;
 mod sequence;
 mod settings;
+mod sort;
 
 pub use checker::Checker;
 pub use corner::Corner;

@@ -40,7 +40,7 @@ impl BlockNumbers {
             }
             Some([run, ..]) if run.0 <= end => *run = (run.0.min(number), run.1.max(end)),
             _ => match self.runs.push((number, end)) {
-                Ok(()) => self.runs.sort_unstable(),
+                Ok(()) => super::sort::by_key(&mut self.runs, |&run| run),
                 Err(_) => {
                     self.strays = self.strays.saturating_add(1);
                     self.stray_hash = self.stray_hash.wrapping_add(hash(number));

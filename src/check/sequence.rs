@@ -18,7 +18,7 @@ impl Sequence {
         let seq_of = |index: &u16| records.get(usize::from(*index)).and_then(|record| record.seq);
         if !order.iter().filter_map(seq_of).is_sorted() {
             self.shuffled = true;
-            order.sort_unstable_by_key(|index| (seq_of(index), *index));
+            super::sort::by_key(order, |index| (seq_of(index), *index));
         }
         let mut numbered = 0;
         for record in order.iter().filter_map(|&index| records.get(usize::from(index))) {

@@ -160,8 +160,11 @@ impl Settings {
 
     /// Adds a rule to `waive`.
     pub fn waive(&mut self, rule: Rule) {
-        let waived = Rule::VARIANTS.iter().filter(|&r| *r == rule || self.waive.contains(r));
-        self.waive = waived.copied().collect();
+        let before = core::mem::take(&mut self.waive);
+        for &waived in Rule::VARIANTS.iter().filter(|&r| *r == rule || before.contains(r)) {
+            // There is room for every rule.
+            let _ = self.waive.push(waived);
+        }
     }
 }
 

@@ -58,7 +58,10 @@ impl<C: Capacity> Monitor<C> {
             self.judge.count(&[Rule::Pairing]);
         }
         let core = core_at(&mut self.cores, &self.device, sm, seen.cycle)?;
-        core.commit(seen.cycle, &Event::Place(placement))?;
+        if placement.tenant.is_some() {
+            core.tables.expect_tenants(true);
+        }
+        core.at(seen.cycle).commit(seen.cycle, &Event::Place(placement))?;
         *core.guests.get_mut(usize::from(slot.0)).ok_or(Rule::BlockSlot)? = guest;
         let is_shared = core.tables.residents().any(|row| row.block.kernel != kernel);
         self.judge.cover(Corner::SharedSm, is_shared);

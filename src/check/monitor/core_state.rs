@@ -114,7 +114,9 @@ impl<C: Capacity> Core<C> {
     pub(super) fn configure(&mut self, device: &Device, sm: SmId) -> Result<(), ConfigError> {
         *self = Self::EMPTY;
         self.policy.configure(device);
-        self.tables.configure(device, sm)
+        self.tables.configure(device, sm)?;
+        self.tables.expect_tenants(false);
+        Ok(())
     }
 
     /// Commits an event that counts from `cycle` on, and shows it to the policy.

@@ -125,7 +125,8 @@ impl<C: Capacity> Monitor<C> {
     /// just now may have a block on its way, so it is finished only if no other is.
     pub(super) fn imply_finishes(&mut self, cycle: Cycle) -> bool {
         let over = |own: &Self, surely: bool| {
-            let is_sure = |kernel: &Kernel| kernel.is_done() || own.is_past_cancel(kernel.id, cycle);
+            let is_sure =
+                |kernel: &Kernel| kernel.is_done() || own.is_past_cancel(kernel.id, cycle);
             let mut over = own.tables.kernels().filter(|kernel| own.is_over(kernel));
             over.find(|kernel| !surely || is_sure(kernel)).map(|kernel| kernel.id)
         };

@@ -19,7 +19,7 @@ impl<C: Capacity> Monitor<C> {
             (phase, record.and_then(|record| record.seq), waits, *index)
         };
         if !order.is_sorted_by_key(key) {
-            order.sort_unstable_by_key(key);
+            crate::check::sort::by_key(order, key);
         }
         if kinds & Kind::set(&[Kind::Place, Kind::Resume]) != 0 {
             let is_place = |index: &u16| key(index).0 == Kind::Place;

@@ -268,6 +268,11 @@ impl<C: Capacity> SmTables<C> {
         }
     }
 
+    /// Saves the work of quotas and preemption, for as long as no block has a tenant.
+    pub(crate) fn expect_tenants(&mut self, expected: bool) {
+        self.config.holds_back = expected || self.config.pairs;
+    }
+
     /// Frees warp slots as their warps exit, whatever the device says.
     pub(crate) fn free_at_exit(&mut self) {
         self.config.free_at = FreeAt::Exit;

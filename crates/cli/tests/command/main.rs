@@ -1,6 +1,7 @@
 //! The command, used as people use it. One binary, as each takes time to link.
 
 mod bad_input;
+mod check;
 mod cosim;
 mod devices;
 mod occupancy;

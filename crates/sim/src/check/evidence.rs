@@ -113,7 +113,8 @@ fn tables(session: &Session, subject: &Record, finding: &Finding) -> Vec<String>
     let checker = &session.checker;
     let named = [subject.sm, finding.expected.and_then(|expected| expected.sm)];
     // Where else a block could have gone matters too, if that is a short story.
-    let shows_all = named == [None; 2] || subject.event == Kind::Place && session.machine.device.sms <= 4;
+    let shows_all =
+        named == [None; 2] || subject.event == Kind::Place && session.machine.device.sms <= 4;
     let is_named = |sm: &u16| shows_all || named.contains(&Some(*sm));
     let sms = || (0..session.machine.device.sms).filter(is_named).map(SmId);
     let is_own = |kernel: KernelId| subject.kernel.is_none_or(|own| own == kernel.0);
@@ -122,7 +123,10 @@ fn tables(session: &Session, subject: &Record, finding: &Finding) -> Vec<String>
     let shows_kernels = shows_kernels && subject.event != Kind::Release;
     // In a log without `finish`, kernels that are done linger until their slot is needed.
     let is_over = |kernel: &Kernel| kernel.is_done() && !checker.has_shown(Kind::Finish);
-    let mut kernels: Vec<&Kernel> = checker.kernels().filter(|k| shows_kernels && !is_over(k)).collect();
+    let mut kernels: Vec<&Kernel> =
+        checker.kernels().filter(|k| shows_kernels && !is_over(k)).collect();
+    kernels
+        .retain(|kernel| is_own(kernel.id) || !matches!(subject.event, Kind::Start | Kind::Retire));
     kernels.sort_by_key(|kernel| !is_own(kernel.id));
     let blocks = sms().flat_map(|sm| checker.blocks(sm));
     let blocks = blocks.filter(|entry| subject.sm.is_some() || is_own(entry.block.kernel));
@@ -203,7 +207,11 @@ fn hint(session: &Session, rule: Rule) -> Option<String> {
     let kind = match rule {
         Rule::UnknownWarp => Kind::Start,
         Rule::EarlyRetire => Kind::Exit,
-        Rule::EarlyFinish | Rule::RetireDeadline | Rule::Unfinished => Kind::Retire,
+        Rule::EarlyFinish | Rule::RetireDeadline | Rule::Unfinished
+            if session.checker.has_shown(Kind::Launch) =>
+        {
+            Kind::Retire
+        }
         _ => return None,
     };
     (lacks(kind) && has_blocks).then(|| {

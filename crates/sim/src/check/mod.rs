@@ -23,7 +23,7 @@ use std::io::{BufRead, Read, Seek};
 
 use anyhow::Result;
 use warpsched::check::{Checker, Level, Record, Stop};
-use warpsched::{Cycle, Event, Host};
+use warpsched::{Capacity, Cycle, Device, Event, Host};
 
 pub use self::coverage::Coverage;
 pub use self::evidence::Evidence;
@@ -32,6 +32,8 @@ pub use self::report::{Report, Verdict};
 use crate::Machine;
 use crate::log::LogReader;
 use crate::wave::{SignalMap, Waveform};
+
+const HOST_TENANTS: u8 = size_of::<<Host as Capacity>::PerTenant<u8>>() as u8;
 
 /// One check of one design's events.
 ///
@@ -49,20 +51,19 @@ pub struct Session {
 impl Session {
     /// Starts a check against a device and its `[check]` settings.
     pub fn new(machine: &Machine, level: Level) -> Result<Self> {
-        let mut checker = crate::embed::boxed::<Checker<Host>>()?;
-        checker.configure(&machine.device, &machine.check, level)?;
-        Ok(Self {
-            checker,
-            machine: machine.clone(),
-            history: History::default(),
-            events: 0,
-            time_unit: None,
-        })
+        let checker = crate::embed::boxed::<Checker<Host>>()?;
+        let (history, events, time_unit) = (History::default(), 0, None);
+        let mut session = Self { checker, machine: machine.clone(), history, events, time_unit };
+        session.restart(machine, level).map(|()| session)
     }
 
     /// Starts another check on the same tables, which is quicker than a new session.
     pub fn restart(&mut self, machine: &Machine, level: Level) -> Result<()> {
-        self.checker.configure(&machine.device, &machine.check, level)?;
+        // A co-run gives a device its tenants, so its log is checked as if that had been done.
+        let tenants =
+            if machine.device.tenants == 0 { HOST_TENANTS } else { machine.device.tenants };
+        let device = Device { tenants, ..machine.device.clone() };
+        self.checker.configure(&device, &machine.check, level)?;
         (self.machine, self.history, self.events) = (machine.clone(), History::default(), 0);
         self.time_unit = None;
         Ok(())
@@ -90,7 +91,7 @@ impl Session {
 
     /// Takes a record from a file, and says whether to read on. A malformed one is an error.
     #[inline]
-    fn take(&mut self, record: &Record) -> Result<bool> {
+    pub fn take(&mut self, record: &Record) -> Result<bool> {
         match self.push(record) {
             Ok(()) => Ok(true),
             Err(Stop::Broken(_)) => Ok(false),

@@ -12,6 +12,8 @@
 //! ```
 
 mod episodes;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::fmt;

@@ -6,6 +6,8 @@ mod map;
 mod parse;
 mod sampler;
 mod signals;
+#[cfg(test)]
+mod tests;
 
 use std::io::{BufRead, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -92,8 +92,7 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self) -> Result<Expr> {
-        self.operands += 1;
-        ensure!(self.operands <= MAX_OPERANDS, "the expression has over {MAX_OPERANDS} operands");
+        self.spend(1)?;
         let found = self.found();
         let mut expr = match self.tokens.pop() {
             Some(Token::Number(value, width)) => Expr { node: Node::Constant(value), width },
@@ -114,7 +113,7 @@ impl<'a> Parser<'a> {
         };
         while self.accept("[") {
             let (low, width) = self.slice()?;
-            self.operands += 1;
+            self.spend(1)?;
             expr = expr.binary(Binary::ShiftRight, low, width);
         }
         Ok(expr)
@@ -198,9 +197,8 @@ impl<'a> Parser<'a> {
         match name {
             "onehot" => return Ok(now.unary(Unary::OneHot, 64)),
             "countones" => return Ok(now.unary(Unary::CountOnes, 64)),
-            _ => self.operands += self.operands - before,
+            _ => self.spend(self.operands - before)?,
         }
-        ensure!(self.operands <= MAX_OPERANDS, "the expression has over {MAX_OPERANDS} operands");
         let past = Expr { node: Node::Past(self.delayed.len()), width: now.width };
         self.delayed.push(now.clone());
         Ok(match name {
@@ -209,6 +207,12 @@ impl<'a> Parser<'a> {
             "changed" => combine("!=", now, past),
             _ => past,
         })
+    }
+
+    fn spend(&mut self, operands: u32) -> Result<()> {
+        self.operands += operands;
+        ensure!(self.operands <= MAX_OPERANDS, "the expression has over {MAX_OPERANDS} operands");
+        Ok(())
     }
 
     fn nested(&mut self, parse: fn(&mut Self) -> Result<Expr>) -> Result<Expr> {
