@@ -9,7 +9,7 @@ use crate::check::{Report, Session};
 
 /// A testbench around the model, which does what the vectors say.
 fn drive(machine: &Machine, options: Options, launches: usize) -> Report {
-    let mut gpu = Gpu::<Fixed<4, 16, 16, 8, 16, 4>>::new();
+    let mut gpu = Gpu::<Fixed<4, 16, 16, 32, 16, 4>>::new();
     gpu.configure(&machine.device).unwrap();
     let mut session = Session::new(machine, Level::Exact).unwrap();
     let mut vectors = Stimulus::new(&machine.device, options).unwrap().take(launches).peekable();
@@ -75,10 +75,12 @@ fn it_reaches_every_corner_that_launches_can() {
     use Corner::*;
     let up_to_the_testbench =
         [CancelRunning, ResetBusy, ContendedIssue, StalledIssue, CountedBarrier];
-    for (name, single_blocks) in [("fpga", false), ("fpga", true)] {
+    // Single blocks can fill the device only if it has a kernel slot for each.
+    for (kernel_slots, single_blocks) in [(8, false), (24, true)] {
+        let device = Device { kernel_slots, max_kernels: kernel_slots, ..Device::fpga() };
         for seed in 0..3 {
             let options = Options { seed, single_blocks, ..Options::default() };
-            let report = drive(&Machine::load(name).unwrap(), options, 1000);
+            let report = drive(&Machine::new("fpga", device.clone()), options, 1000);
             assert!(report.passed(), "{report}");
             assert_eq!(
                 report.coverage.missed().collect::<Vec<_>>(),
