@@ -177,6 +177,7 @@ impl<C: Capacity, const BURST: usize> Checker<C, BURST> {
         if self.kinds & ignored != 0 {
             order.retain(|index| record(index).is_some_and(|r| r.event.bit() & ignored == 0));
         }
+        self.monitor.sort(records, order, self.kinds);
         self.monitor.check_cycle(records, order, self.kinds & !ignored)?;
         if self.checks_exactly() {
             for seen in order.iter().filter_map(record).filter(|seen| seen.event != Kind::End) {

@@ -160,12 +160,12 @@ impl<C: Capacity> Monitor<C> {
         if is_of_tags { Err(Malformed::MaskOfTags) } else { Ok(()) }
     }
 
-    /// Follows one cycle's records, which have these `kinds`, and sorts their indices in `order`.
-    pub fn check_cycle(&mut self, records: &[Record], order: &mut [u16], kinds: u32) -> Checked {
+    /// Follows one cycle's records, which have these `kinds`, in the `order` of their indices.
+    pub fn check_cycle(&mut self, records: &[Record], order: &[u16], kinds: u32) -> Checked {
         self.judge.show(kinds)?;
         let both = Kind::Retire.bit() | Kind::Place.bit();
         self.judge.cover(Corner::RetireAndPlace, kinds & both == both);
-        self.sort(records, order, kinds);
+
         let record = |index: &u16| records.get(usize::from(*index));
         // A design may use in one cycle what the model only has in the next: room that a `retire`
         // frees, say. So a refused record is tried again as the later kinds come in.

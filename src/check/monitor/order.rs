@@ -1,28 +1,35 @@
 //! Putting one cycle's records in the specification's order.
 
+use heapless::Vec;
+
 use super::Monitor;
-use crate::check::{Kind, Record};
+use crate::check::{Kind, Record, sort};
 use crate::{Capacity, KernelId};
 
 impl<C: Capacity> Monitor<C> {
+    /// Sorts the indices of records that have these `kinds`. Those that tie keep their order.
     #[inline]
-    pub(super) fn sort(&self, records: &[Record], order: &mut [u16], kinds: u32) {
-        let key = |index: &u16| {
-            let record = records.get(usize::from(*index));
-            let phase = match record.map_or(Kind::End, |record| record.event) {
+    pub(in crate::check) fn sort<const N: usize>(
+        &self,
+        records: &[Record],
+        order: &mut Vec<u16, N>,
+        kinds: u32,
+    ) {
+        let phase = |index: &u16| {
+            let Some(record) = records.get(usize::from(*index)) else { return 0 };
+            let kind = match record.event {
                 Kind::Ready if self.settings.ready_latency == 0 => Kind::End,
                 Kind::Resume => Kind::Place,
                 kind => kind.min(Kind::Launch),
             };
             // A warp that is only counted at one barrier may go on to wait at another.
-            let waits = record.is_some_and(|record| record.wait != Some(false));
-            (phase, record.and_then(|record| record.seq), waits, *index)
+            2 * kind as usize + usize::from(kind == Kind::Arrive && record.wait != Some(false))
         };
-        if !order.is_sorted_by_key(key) {
-            crate::check::sort::by_key(order, key);
+        if !order.iter().map(phase).is_sorted() {
+            sort::by_class::<N, { 2 * Kind::Launch as usize + 2 }>(order, phase);
         }
         if kinds & Kind::set(&[Kind::Place, Kind::Resume]) != 0 {
-            let is_place = |index: &u16| key(index).0 == Kind::Place;
+            let is_place = |index: &u16| phase(index) == 2 * Kind::Place as usize;
             let first = order.iter().position(is_place).unwrap_or(0);
             let count = order.iter().skip(first).take_while(|index| is_place(index)).count();
             self.sort_places(records, order.get_mut(first..first + count).unwrap_or_default());

@@ -190,7 +190,9 @@ impl<C: Capacity> Monitor<C> {
             warps &= core.tables.waiting();
         }
         bits::members(warps).for_each(|warp| core.seal(WarpId(warp), seen.cycle));
-        let whole = bits::members(mask).fold(0, |set, warp| set | core.fellows(WarpId(warp)));
+        let whole = bits::members(mask).fold(0, |set, warp| {
+            if set & bit(warp) == 0 { set | core.fellows(WarpId(warp)) } else { set }
+        });
         let expected = whole | warps & core.held;
         if expected != warps && self.judge.applies(Rule::BarrierRelease) {
             let warps = Some(if expected == 0 { core.held } else { expected });
