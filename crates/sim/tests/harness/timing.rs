@@ -115,7 +115,7 @@ fn a_bad_config_is_refused_by_name() {
 
 #[test]
 fn streaming_is_bound_by_the_dram_bus() {
-    let program = "r1 = load a width=16";
+    let program = "r1 = load a width=16; r2 = sp r1";
     let kernel =
         run(&read(CONFIG).unwrap(), Memory::Cached, "blocks = 128\nthreads = 256", program);
     // Two channels each move a sector in two cycles.
