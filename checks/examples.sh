@@ -19,7 +19,7 @@ expect() {
   echo "ok: ${*:3} should $1"
 }
 
-for way in log cocotb dpi; do
+for way in log waveform cocotb dpi; do
   expect pass 'PASS: level policy' examples/toy-gpu/run.sh $way 0
   # A pass means little unless every sort of event reached the checker.
   for rule in over-commit sm-choice not-ready warp-choice barrier-release early-retire; do
