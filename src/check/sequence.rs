@@ -1,6 +1,6 @@
 //! Noticing lost and repeated records by their `seq` numbers.
 
-use super::{Finding, Record};
+use super::{Finding, Kind, Record};
 use crate::{Detail, Rule};
 
 #[derive(Clone, Debug)]
@@ -41,6 +41,8 @@ impl Sequence {
 
     fn expect(&self, record: &Record) -> Result<(), Finding> {
         match self.next.zip(record.seq) {
+            // A reset may clear the counter before it is numbered itself.
+            Some((expected, seen)) if record.event == Kind::Reset && seen < expected => Ok(()),
             Some((expected, seen)) if expected != seen => {
                 Err(Finding::of(Rule::TraceGap.with(Detail::Differs { expected, seen }), record))
             }

@@ -196,3 +196,10 @@ fn warps_pile_onto_one_scheduler() {
         choosing(choice).at(Level::Policy).fails(other, warpsched::Rule::SlotChoice, 22);
     }
 }
+
+#[test]
+fn numbering_may_start_again_with_a_reset() {
+    let log = "0 launch seq=0 kernel=0 threads=32; 1 place seq=1; 5 reset seq=0
+        6 launch seq=1 kernel=0 threads=32; 7 place seq=2; 8 retire seq=3";
+    bench().twins(log, ["reset seq=0", "reset seq=3"], TraceGap, 5);
+}
