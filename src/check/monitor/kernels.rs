@@ -1,5 +1,6 @@
 //! `launch`, `cancel` and `finish`.
 
+use super::core_state::Size;
 use super::{Checked, Monitor};
 use crate::capacity::Row;
 use crate::check::numbers::BlockNumbers;
@@ -92,6 +93,10 @@ impl<C: Capacity> Monitor<C> {
 
     pub(super) fn finish(&mut self, seen: &Record) -> Checked {
         let id = KernelId(seen.kernel.unwrap_or(0));
+        let has_blocks = self.judge.shows(Kind::Place) || self.judge.shows(Kind::Start);
+        if has_blocks && !self.judge.shows(Kind::Launch) {
+            return self.finish_unlaunched(id, seen);
+        }
         let (kernel, _) = self.kernel(id)?;
         if !self.is_over(kernel) {
             let retired = kernel.placed - u32::from(kernel.resident);
@@ -101,6 +106,19 @@ impl<C: Capacity> Monitor<C> {
         self.remove_kernel(id, seen.cycle)?;
         self.judge.count(&[Rule::UnknownKernel, Rule::EarlyFinish, Rule::FinishDeadline]);
         Ok(())
+    }
+
+    /// Without its launch, all that is known of a kernel is its resident blocks.
+    fn finish_unlaunched(&mut self, id: KernelId, seen: &Record) -> Checked {
+        self.judge.unless_hidden(Kind::Launch, Rule::UnknownKernel.into(), seen)?;
+        let may_stay = self.retire_may_be_hidden();
+        let is_running = self.cores().any(|core| {
+            core.residents().any(|(row, guest)| {
+                let is_own = guest.size != Size::Anonymous && row.block.kernel == id;
+                is_own && !(may_stay && core.is_drained(row))
+            })
+        });
+        Ok(Rule::EarlyFinish.require(!is_running)?)
     }
 
     /// Whether nothing is left of a kernel but its `finish`.

@@ -147,3 +147,10 @@ fn warps_may_wait_for_slots_after_their_block_is_accepted() {
     lazy.twins(log, ["201 start", "199 start"], WarpSlot, 199);
     lazy.twins(log, ["201 start", "211 start"], StartDeadline, 211);
 }
+
+#[test]
+fn a_finish_needs_no_launch() {
+    let log = "2 place kernel=7 block=0; 21 retire kernel=7 block=0; 22 finish kernel=7";
+    bench().twins(log, ["22 finish", "20 finish"], EarlyFinish, 20);
+    bench().fails("22 finish kernel=7", UnknownKernel, 22);
+}
