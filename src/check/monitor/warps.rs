@@ -44,7 +44,10 @@ impl<C: Capacity> Monitor<C> {
         if self.judge.shows(Kind::Start) {
             self.judge.count(&[Rule::UnknownWarp]);
         }
-        if self.judge.shows(Kind::Arrive) {
+        // A warp of an unnamed block can only be held to a release that the log shows.
+        if self.judge.shows(Kind::Arrive)
+            && (self.judge.shows(Kind::Release) || core.size_of(warp) != Size::Anonymous)
+        {
             self.judge.count(&[Rule::BarrierWait]);
         }
         Ok(warp)

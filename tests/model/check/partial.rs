@@ -154,3 +154,10 @@ fn a_finish_needs_no_launch() {
     bench().twins(log, ["22 finish", "20 finish"], EarlyFinish, 20);
     bench().fails("22 finish kernel=7", UnknownKernel, 22);
 }
+
+#[test]
+fn a_barrier_with_neither_members_nor_release_is_not_counted_as_checked() {
+    let log = "1 start warp=0; 2 arrive warp=0; 4 issue warp=0; 5 exit warp=0";
+    assert_eq!(bench().run(log).checks(BarrierWait), 0);
+    assert_ne!(bench().run(&log.replace("start", "start block=0")).checks(BarrierWait), 0);
+}
