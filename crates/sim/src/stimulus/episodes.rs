@@ -60,11 +60,12 @@ impl Stimulus {
         let parts = 1 << self.random.u32(slots.min(4)..=slots.min(8)).ilog2();
         let (part, sms) = (self.device.resources[resource].size / parts, self.device.sms.into());
         let filled = self.options.pace * (parts * sms + 2);
-        // Some policies fill one SM after another, and others take them in turn.
-        let blocks = if self.random.bool() { sms } else { 1 };
-        for index in 0..(parts * sms / blocks).min(64) {
-            let mut vector =
-                Vector { blocks, cycles: filled * (1 + index % 2 * 2), ..self.plain(1) };
+        let blocks = if parts * sms > 64 { sms } else { 1 };
+        let turn = sms / blocks;
+        for index in 0..parts * turn {
+            // Neighbours differ whether a policy fills one SM after another, or takes them in turn.
+            let is_long = (index + index / turn * (1 - turn % 2)) % 2;
+            let mut vector = Vector { blocks, cycles: filled * (1 + 2 * is_long), ..self.plain(1) };
             vector.delay = if index == 0 { 3 * filled } else { 0 };
             self.ask(&mut vector, resource, part);
             self.push(vector);
