@@ -83,9 +83,15 @@ impl<C: Capacity, const BURST: usize> Checker<C, BURST> {
     #[inline]
     pub fn push(&mut self, record: &Record) -> Result<(), Stop> {
         self.verdict()?;
-        self.monitor.admits(record).map_err(Stop::Malformed)?;
+        self.monitor.admits(record, self.kinds).map_err(Stop::Malformed)?;
         if record.cycle != self.now || self.records.is_full() || self.ended {
             self.move_to(record.cycle, Some(record))?;
+        }
+        if record.event == Kind::Retire
+            && self.ignored & Kind::Retire.bit() == 0
+            && self.monitor.is_ambiguous(record)
+        {
+            return Err(Stop::Malformed(Malformed::Ambiguous));
         }
         self.kinds |= record.event.bit();
         self.numbered |= record.seq.is_some();

@@ -79,6 +79,10 @@ pub enum Malformed {
     Missing(Kind, Field),
     /// Its cycle is before this one, which the log has reached.
     Backwards(Cycle),
+    /// It asks for threads or a resource, which only a `launch` can.
+    NeedsLaunch(Field),
+    /// It is a `retire` that could mean several blocks.
+    Ambiguous,
     /// It comes after the end of the log.
     AfterEnd,
     /// It has a mask of warp slots, in a log whose warps are tags.
@@ -95,6 +99,12 @@ impl fmt::Display for Stop {
             Self::Malformed(Malformed::Backwards(now)) => {
                 write!(f, "`cycle` goes backwards; the log has reached cycle {now}")
             }
+            Self::Malformed(Malformed::NeedsLaunch(field)) => {
+                write!(f, "`{field}` belongs in a `launch`; log each block as one if need be")
+            }
+            Self::Malformed(Malformed::Ambiguous) => f.write_str(
+                "`retire` could mean several blocks; give `kernel` and `block`, or `sm` and `slot`",
+            ),
             Self::Malformed(Malformed::AfterEnd) => f.write_str("an event comes after `end`"),
             Self::Malformed(Malformed::MaskOfTags) => {
                 f.write_str("`warps` is a mask of warp slots, but `check.warp_ids` is `tags`")

@@ -56,7 +56,12 @@ impl Judge {
     }
 
     pub fn checks(&self, rule: Rule) -> u64 {
-        self.checks.get(rule as usize).copied().filter(|_| self.applies(rule)).unwrap_or(0)
+        if self.applies(rule) { self.occasions(rule) } else { 0 }
+    }
+
+    /// The checks of `rule`, even if it is waived.
+    pub fn occasions(&self, rule: Rule) -> u64 {
+        self.checks.get(rule as usize).copied().unwrap_or(0)
     }
 
     #[inline]

@@ -80,11 +80,25 @@ impl<C: Capacity> Monitor<C> {
         own: &mut Guest,
     ) -> Result<Placement, Violation> {
         self.judge.unless_hidden(Kind::Launch, Rule::UnknownKernel.into(), seen)?;
-        if seen.block.is_some() && seen.kernel.is_some() {
+        let core = self.core(block.sm).ok_or(Rule::UnknownSm)?;
+        if let Some((kernel, index)) = seen.kernel.zip(seen.block) {
             let twin = Record { slot: None, ..*seen };
-            let is_new =
-                self.core(block.sm).is_some_and(|core| core.named_by(&twin).next().is_none());
+            let last = self.whereabouts.get(self.whereabouts_row(kernel, index));
+            let is_elsewhere = last.and_then(|&sm| self.core(SmId(sm))).is_some_and(|other| {
+                other
+                    .named_by(&twin)
+                    .any(|row| !(self.retire_may_be_hidden() && other.is_drained(row)))
+            });
+            let is_new = !is_elsewhere && core.named_by(&twin).next().is_none();
             self.judge.unless_waived(Rule::DuplicateBlock.require(is_new))?;
+        }
+        if let Some(wanted) = seen.warps.filter(|_| self.settings.reserve_warps) {
+            let sized = core.residents().filter(|(_, guest)| guest.size == Size::Known);
+            let unstarted = sized.map(|(row, _)| u32::from(row.unstarted)).sum();
+            let free = core.tables.free_warp_slots().count_ones().saturating_sub(unstarted);
+            let fits = Misfit::check(Limit::WarpSlots, wanted, free);
+            self.judge
+                .unless_waived(fits.map_err(|short| Rule::WarpSlot.with(Detail::Short(short))))?;
         }
         own.size = if seen.warps.is_some() { Size::Known } else { Size::Open };
         let warps = seen.warps.unwrap_or(UNKNOWN_WARPS.into());
@@ -247,6 +261,20 @@ impl<C: Capacity> Monitor<C> {
             }),
         };
         found.map(|(_, _, block)| block)
+    }
+
+    /// Whether a `retire` could mean either of two blocks that do not free the same room.
+    pub(in crate::check) fn is_ambiguous(&self, seen: &Record) -> bool {
+        if seen.kernel.and(seen.block).is_some() {
+            return false;
+        }
+        let shows_ends = self.judge.shows(Kind::Start) && !self.judge.hides(Kind::Exit);
+        let cores = self.cores().filter(|core| seen.sm.is_none_or(|sm| sm == core.tables.id().0));
+        let mut rooms = cores.flat_map(|core| {
+            let ended = core.named_by(seen).filter(move |row| !shows_ends || core.is_drained(row));
+            ended.map(|row| (row.block.sm, row.block.kernel, core.guest(row.block.slot).ranges))
+        });
+        rooms.next().is_some_and(|first| rooms.any(|other| other != first))
     }
 
     pub(super) fn retire(&mut self, seen: &Record) -> Checked {

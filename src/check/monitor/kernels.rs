@@ -97,6 +97,14 @@ impl<C: Capacity> Monitor<C> {
         if has_blocks && !self.judge.shows(Kind::Launch) {
             return self.finish_unlaunched(id, seen);
         }
+        let hides = |kind| self.settings.hidden.contains(&kind);
+        if hides(Kind::Retire) && (hides(Kind::Exit) || !self.judge.shows(Kind::Start)) {
+            // Nothing else shows that its blocks have ended.
+            let own = Record { kernel: seen.kernel, ..Record::new(seen.cycle, Kind::Retire) };
+            while let Some(block) = self.find_block(&own) {
+                self.remove_block(block, seen.cycle)?;
+            }
+        }
         let (kernel, _) = self.kernel(id)?;
         if !self.is_over(kernel) {
             let retired = kernel.placed - u32::from(kernel.resident);

@@ -145,8 +145,17 @@ impl<C: Capacity> Monitor<C> {
         device
     }
 
+    /// Checks a record's form. The kinds in `waiting` have come, but have not been followed yet.
     #[inline]
-    pub fn admits(&self, record: &Record) -> Result<(), Malformed> {
+    pub fn admits(&self, record: &Record, waiting: u32) -> Result<(), Malformed> {
+        let has_launch = self.judge.shows(Kind::Launch) || waiting & Kind::Launch.bit() != 0;
+        if !has_launch && (record.event.places() || record.event == Kind::Start) {
+            use super::Field::*;
+            let sizes = [Threads, Registers, Shared, Barriers, ScalarRegisters, GlobalShared];
+            if let Some(field) = sizes.into_iter().find(|&field| record.get(field).is_some()) {
+                return Err(Malformed::NeedsLaunch(field));
+            }
+        }
         if let Some(field) = record.missing_field(self.device.sms) {
             return Err(Malformed::Missing(record.event, field));
         }
@@ -298,9 +307,10 @@ impl<C: Capacity> Monitor<C> {
         let may_stay = self.retire_may_be_hidden();
         let has_blocks = self.cores().any(|core| core.has_work(may_stay));
         let is_busy = has_blocks || self.tables.kernels().next().is_some();
-        let has_decided = [Kind::Place, Kind::Start, Kind::Issue, Kind::Retire, Kind::Finish]
+        // Each place, start, issue or finish that could be followed has counted one of these.
+        let has_decided = [Rule::UnknownSm, Rule::IssueWidth, Rule::EarlyFinish]
             .iter()
-            .any(|&kind| self.judge.shows(kind));
+            .any(|&rule| self.judge.occasions(rule) > 0);
         self.judge.count(&[Rule::Unfinished, Rule::EmptyLog]);
         let unfinished = self.judge.unless_waived(Rule::Unfinished.require(!is_busy));
         let empty = self.judge.unless_waived(Rule::EmptyLog.require(has_decided));

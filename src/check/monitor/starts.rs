@@ -53,7 +53,11 @@ impl<C: Capacity> Monitor<C> {
             let age = if size == Size::Known { placed_at } else { !placed_at };
             (age, Some(*block) != oldest)
         };
-        let is_named = seen.block.is_some() || seen.slot.is_some();
+        let is_launched = self.judge.shows(Kind::Launch);
+        // Where nothing gives its size, a kernel is taken for one block, as in a design that is
+        // handed single blocks.
+        let is_single = seen.kernel.is_some() && seen.warps.is_none() && !is_launched;
+        let is_named = seen.block.is_some() || seen.slot.is_some() || is_single;
         if let Some(row) = starting.min_by_key(|row| age(&row.block)) {
             let block = row.block;
             if !(is_named && core.is_drained(row) && self.retire_may_be_hidden()) {
@@ -72,7 +76,6 @@ impl<C: Capacity> Monitor<C> {
             };
         }
         let is_elsewhere = || self.find_block(&Record { sm: None, slot: None, ..*seen }).is_some();
-        let is_launched = self.judge.shows(Kind::Launch);
         if self.place_refused
             || is_launched && seen.kernel.and(seen.block).is_some() && is_elsewhere()
         {
@@ -140,7 +143,9 @@ impl<C: Capacity> Monitor<C> {
     /// Brings to life a warp that is first seen at work, and with it the SM's other fixed threads.
     #[cold]
     pub(super) fn imply_start(&mut self, seen: &Record, tag: u32) -> Result<WarpId, Violation> {
-        Rule::UnknownWarp.require(self.may_have_fixed_threads())?;
+        // A thread that has ended may be started again unseen, but it then issues before it exits.
+        let has_not_run = seen.event == Kind::Exit && self.judge.shows(Kind::Issue);
+        Rule::UnknownWarp.require(self.may_have_fixed_threads() && !has_not_run)?;
         self.judge.unless_hidden(Kind::Start, Rule::UnknownWarp.into(), seen)?;
         let block = self.anonymous_block(seen)?;
         let warp = self.slot_for(&Record { warp: Some(tag), ..*seen }, block)?;

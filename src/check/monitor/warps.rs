@@ -27,6 +27,11 @@ impl<C: Capacity> Monitor<C> {
         if core.tables.live() & bit(warp.0) == 0 {
             return self.imply_start(seen, tag);
         }
+        if seen.kernel.or(seen.block).is_some() && core.size_of(warp) != Size::Anonymous {
+            let own = core.tables.block_of(warp);
+            let is_own = core.named_by(seen).any(|row| Some(row.block) == own);
+            self.judge.unless_waived(Rule::UnknownBlock.require(is_own))?;
+        }
         if seen.event == Kind::Exit && core.tables.preempted_warps() & bit(warp.0) != 0 {
             core.wake(bit(warp.0), seen.cycle);
         }
@@ -179,7 +184,7 @@ impl<C: Capacity> Monitor<C> {
 
     /// A mask has to hold whole barriers. A single `warp` may be released on its own.
     pub(super) fn release(&mut self, seen: &Record) -> Checked {
-        if self.settings.hidden.contains(&Kind::Arrive) {
+        if self.judge.suspend(Kind::Arrive, Finding::of(Rule::BarrierRelease, seen)) {
             return Ok(());
         }
         let core = core_at(&mut self.cores, &self.device, seen.sm_id(), seen.cycle)?;

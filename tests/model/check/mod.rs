@@ -7,7 +7,7 @@ mod partial;
 mod policy;
 mod properties;
 
-use warpsched::check::{Checker, Finding, Level, Record, Settings, Stop};
+use warpsched::check::{Checker, Finding, Level, Malformed, Record, Settings, Stop};
 use warpsched::{Cycle, Device, KernelId, Rule};
 
 use crate::talk::{Tables, small};
@@ -89,6 +89,16 @@ impl Bench {
         let verdict = pushed.and_then(|()| checker.finish());
         assert!(!matches!(verdict, Err(Stop::Malformed(_))), "{verdict:?}");
         checker
+    }
+
+    /// Why a record of `log` is refused as bad input.
+    pub fn refusal(&self, log: &str) -> Malformed {
+        let mut checker = self.run("");
+        checker.configure(&self.device, &self.settings, self.level).unwrap();
+        match parse(log).iter().try_for_each(|record| checker.push(record)) {
+            Err(Stop::Malformed(why)) => why,
+            other => panic!("{other:?}"),
+        }
     }
 
     #[track_caller]

@@ -1,7 +1,7 @@
 //! Designs that leave out what they cannot show.
 
 use warpsched::Rule::*;
-use warpsched::check::{Kind, Level, WarpIds};
+use warpsched::check::{Field, Kind, Level, Malformed, WarpIds};
 use warpsched::device::FreeAt;
 
 use super::{Bench, bench};
@@ -160,4 +160,56 @@ fn a_barrier_with_neither_members_nor_release_is_not_counted_as_checked() {
     let log = "1 start warp=0; 2 arrive warp=0; 4 issue warp=0; 5 exit warp=0";
     assert_eq!(bench().run(log).checks(BarrierWait), 0);
     assert_ne!(bench().run(&log.replace("start", "start block=0")).checks(BarrierWait), 0);
+}
+
+#[test]
+fn a_kernel_id_alone_names_a_single_block() {
+    let log = "1 start kernel=7 warp=0; 2 start kernel=7 warp=1; 4 arrive warp=0; 5 arrive warp=1
+        7 issue warp=0; 9 exit warp=0; 9 exit warp=1";
+    bench().twins(log, ["5 arrive", "8 arrive"], BarrierWait, 7);
+}
+
+#[test]
+fn blocks_without_launches_still_have_to_fit_and_differ() {
+    let log = "1 place kernel=0 block=0 sm=0 warps=4; 2 place kernel=0 block=1 sm=0 warps=4
+        5 retire kernel=0 block=0; 6 retire kernel=0 block=1";
+    let bench = bench().device(|device| device.sms = 2);
+    bench.twins(log, ["block=1 sm=0 warps=4", "block=1 sm=0 warps=5"], WarpSlot, 2);
+    bench.twins(log, ["block=1 sm=0", "block=0 sm=1"], DuplicateBlock, 2);
+    assert_eq!(bench.refusal("1 place sm=0 shared=1"), Malformed::NeedsLaunch(Field::Shared));
+}
+
+#[test]
+fn a_warp_is_of_the_block_that_its_event_names() {
+    let log = "0 launch kernel=5 threads=32; 2 start warp=0; 3 issue kernel=5 warp=0";
+    bench().open_ended().twins(log, ["issue kernel=5", "issue kernel=6"], UnknownBlock, 3);
+}
+
+#[test]
+fn a_fixed_thread_exits_once_for_each_time_that_it_runs() {
+    let log = "3 issue warp=0; 4 exit warp=0; 6 issue warp=0; 7 exit warp=0";
+    bench().twins(log, ["6 issue warp=0", ""], UnknownWarp, 7);
+}
+
+#[test]
+fn dropped_decisions_leave_a_log_empty() {
+    let lax = bench().open_ended().waiving(UnknownSm);
+    lax.twins("0 launch kernel=0 threads=64; 1 place sm=0", ["sm=0", "sm=9"], EmptyLog, 1);
+}
+
+#[test]
+fn a_retire_has_to_say_which_room_it_frees() {
+    let log =
+        "0 launch kernel=0 blocks=2 threads=32; 1 place sm=0; 2 place sm=0; 4 retire kernel=0";
+    let bench = bench().open_ended().device(|device| device.sms = 2);
+    bench.passes(log);
+    assert_eq!(bench.refusal(&log.replace("2 place sm=0", "2 place sm=1")), Malformed::Ambiguous);
+}
+
+#[test]
+fn a_finish_or_a_release_may_be_all_that_shows() {
+    let log = "0 launch kernel=0 blocks=1 threads=32; 1 place; 9 finish kernel=0";
+    hiding(Kind::Retire).twins(log, ["blocks=1", "blocks=2"], EarlyFinish, 9);
+    let log = "2 start warp=0; 4 release warps=0x1; 9 exit warp=0";
+    bench().twins(log, ["9 exit", "5 arrive warp=0; 9 exit"], BarrierRelease, 4);
 }
