@@ -80,7 +80,10 @@ impl<C: Capacity> Monitor<C> {
 
     pub(super) fn cancel(&mut self, seen: &Record) -> Checked {
         let id = KernelId(seen.kernel.unwrap_or(0));
-        let (kernel, _) = self.kernel(id)?;
+        let Ok((kernel, _)) = self.kernel(id) else {
+            // An implied `finish` may have come before the design's own.
+            return Ok(Rule::UnknownKernel.require(self.judge.hides(Kind::Finish))?);
+        };
         let is_running = kernel.resident > 0 && kernel.placed < kernel.blocks;
         let launched = self.launched_mut(id)?;
         launched.cancelled_at.get_or_insert(seen.cycle);

@@ -52,14 +52,19 @@ impl<C: Capacity> Monitor<C> {
                 }
             }
             for other in later.iter_mut() {
-                let pair = record(turn).zip(record(other)).filter(|(a, b)| {
-                    a.kernel == b.kernel && (a.event, b.event) == (Kind::Place, Kind::Place)
-                });
-                if pair.and_then(|(a, b)| a.block.zip(b.block)).is_some_and(|(a, b)| b < a) {
+                if record(turn).zip(record(other)).is_some_and(|(a, b)| must_follow(a, b)) {
                     core::mem::swap(turn, other);
                 }
             }
             (places, raises) = (later, false);
         }
     }
+}
+
+/// Whether a block comes after another of its kernel: saved blocks go first, then new ones by number.
+fn must_follow(block: &Record, other: &Record) -> bool {
+    let is_later = block.block.zip(other.block).is_some_and(|(own, other)| own > other);
+    block.kernel == other.kernel
+        && block.event == Kind::Place
+        && (other.event == Kind::Resume || is_later)
 }

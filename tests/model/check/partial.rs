@@ -213,3 +213,10 @@ fn a_finish_or_a_release_may_be_all_that_shows() {
     let log = "2 start warp=0; 4 release warps=0x1; 9 exit warp=0";
     bench().twins(log, ["9 exit", "5 arrive warp=0; 9 exit"], BarrierRelease, 4);
 }
+
+#[test]
+fn a_cancel_may_come_before_a_hidden_finish() {
+    let log = "0 launch kernel=0 threads=32; 1 place; 2 retire; 3 cancel kernel=0";
+    hiding(Kind::Finish).passes(log);
+    bench().twins(log, ["3 cancel", "2 finish kernel=0; 3 cancel"], UnknownKernel, 3);
+}

@@ -58,11 +58,16 @@ impl Run {
         }
     }
 
-    /// Shuffles each cycle, but for the records whose order is their meaning: the host's, and masks
-    /// that replace each other.
+    /// Shuffles each cycle, but for the records whose order is their meaning: the host's, masks
+    /// that replace each other, resumes, and the starts that rank warps for register locks.
     fn shuffle(&mut self, log: &mut [Record]) {
+        let ranks = self.device.sharing == Sharing::Registers;
         for cycle in log.chunk_by_mut(|a, b| a.cycle == b.cycle) {
-            let is_kept = |record: &Record| record.event >= Kind::Ready;
+            let is_kept = |record: &Record| {
+                record.event >= Kind::Ready
+                    || record.event == Kind::Resume
+                    || ranks && record.event == Kind::Start
+            };
             let kept: Vec<Record> = cycle.iter().copied().filter(is_kept).collect();
             self.random.shuffle(cycle);
             cycle
