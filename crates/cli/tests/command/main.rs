@@ -8,6 +8,7 @@ mod occupancy;
 mod pictures;
 mod plan;
 mod published_cases;
+mod readme;
 mod run;
 mod shell;
 mod sweep;
