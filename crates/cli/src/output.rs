@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use tempfile::TempPath;
+use warpsched_sim::accelsim::CONFIG_NAMES;
+use warpsched_sim::workload::LIST_NAMES;
 
 /// Prints `text` on stdout, ending in one newline.
 pub fn print(text: impl Display) -> Result<()> {
@@ -20,6 +22,12 @@ pub fn print(text: impl Display) -> Result<()> {
 /// Prints a result as one JSON document, or for people.
 pub fn report(result: &(impl Serialize + Display), json: bool) -> Result<()> {
     if json { print(serde_json::to_string_pretty(result)?) } else { print(result) }
+}
+
+/// Whether the canonical `path` is `input`, or else its kernel list or one of its config files.
+fn reads(input: &Path, path: &Path) -> bool {
+    let is_path = |file: &Path| fs::canonicalize(file).is_ok_and(|file| file == path);
+    is_path(input) || LIST_NAMES.iter().chain(&CONFIG_NAMES).any(|name| is_path(&input.join(name)))
 }
 
 /// A file that appears whole when it is finished, or not at all.
@@ -39,8 +47,7 @@ impl OutputFile {
             }
             // Through a link, it is the link's target that is replaced.
             let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-            let is_input =
-                inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|i| i == path));
+            let is_input = path.exists() && inputs.iter().any(|input| reads(input, &path));
             ensure!(!is_input, "it is also an input");
             let folder =
                 path.parent().filter(|folder| folder.is_dir()).context("no such folder")?;

@@ -40,6 +40,10 @@ pub fn run(args: Args) -> Result<Verdict> {
     let (workload, machine) = args.run.load("v100")?;
     let mut inputs = vec![&args.run.workload, Path::new(&machine.name)];
     inputs.extend(workload.trace_files());
+    // A list that a scenario names lies beside its traces.
+    inputs.extend(workload.trace_files().filter_map(Path::parent));
+    inputs.sort();
+    inputs.dedup();
     let simulation = Simulation::new(&machine.device, &machine.timing, &workload)
         .memory(args.run.memory)
         .against_solo(args.solo || workload.corun.is_some());

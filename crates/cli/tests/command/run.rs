@@ -66,6 +66,21 @@ fn a_log_never_replaces_an_input() {
 }
 
 #[test]
+fn a_log_never_replaces_a_kernel_list() {
+    let shell = Shell::new()
+        .with("s.toml", "[[kernel]]\nprogram = 'sp'")
+        .with("replay.toml", "[[kernel]]\ntrace = 'traces'");
+    shell.ok("export s.toml traces");
+    let list = shell.read("traces/kernelslist.g");
+    for workload in ["traces", "replay.toml"] {
+        let message = shell.refusal(&format!("run {workload} --events traces/kernelslist.g"));
+        assert_eq!(message, "cannot write traces/kernelslist.g: it is also an input");
+        shell.ok(&format!("run {workload} --events traces/log"));
+    }
+    assert_eq!(shell.read("traces/kernelslist.g"), list);
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let shell = Shell::new();
     for words in ["run --json", "run --events /dev/stdout"] {

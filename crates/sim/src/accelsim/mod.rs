@@ -12,11 +12,14 @@ use warpsched::{Device, PerResource};
 use self::options::Options;
 use crate::Timing;
 
+/// The files of a config folder. The second is optional.
+pub const CONFIG_NAMES: [&str; 2] = ["gpgpusim.config", "trace.config"];
+
 /// Reads the folder's `gpgpusim.config` and, if it has one, its `trace.config`.
 pub fn read_config(folder: &Path) -> Result<(Device, Timing)> {
     let mut options = Options::new(folder);
-    options.read(&folder.join("gpgpusim.config"))?;
-    let trace_config = folder.join("trace.config");
+    let [config, trace_config] = CONFIG_NAMES.map(|name| folder.join(name));
+    options.read(&config)?;
     if trace_config.exists() {
         options.read(&trace_config)?;
     }

@@ -30,7 +30,7 @@ pub use program::{Program, ProgramError};
 pub use random_corun::with_random_sharing;
 pub use reshape::{Reshaped, SPILL_PERCENT, Traits};
 pub use source::{Source, Warp};
-pub use trace::Trace;
+pub use trace::{LIST_NAMES, Trace};
 
 /// The most blocks in a kernel, as in CUDA.
 pub const MAX_BLOCKS: u32 = i32::MAX as u32;

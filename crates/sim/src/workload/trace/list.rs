@@ -12,7 +12,7 @@ use crate::input::read_text;
 use crate::workload::{HostCopy, Kernel, MAX_KERNELS, Origin, Workload};
 
 /// Where a folder keeps its list, best first.
-const LIST_NAMES: [&str; 4] =
+pub const LIST_NAMES: [&str; 4] =
     ["kernelslist.g", "kernelslist", "traces/kernelslist.g", "traces/kernelslist"];
 
 /// Whether the path names a trace folder, a kernel list or a kernel file.

@@ -12,7 +12,7 @@ mod replay;
 mod text;
 
 pub use header::Trace;
-pub use list::{is_trace, load};
+pub use list::{LIST_NAMES, is_trace, load};
 pub use recording::{Recording, Step};
 pub use replay::Replay;
 
