@@ -12,7 +12,7 @@ use warpsched_rtl::{
 };
 use warpsched_sim::workload::Workload;
 
-use crate::options::RunOptions;
+use crate::options::{DEMO, RunOptions};
 use crate::{Verdict, output};
 
 /// Run a workload on the reference RTL under Verilator, and check every cycle against the model
@@ -70,7 +70,7 @@ impl fmt::Display for Report {
 }
 
 pub fn run(args: Args) -> Result<Verdict> {
-    let default = if args.run.workload.as_os_str() == "demo" { "fpga" } else { "v100" };
+    let default = if args.run.name().as_os_str() == DEMO { "fpga" } else { "v100" };
     let (workload, machine) = args.run.load(default)?;
     let device = &machine.device;
     if let Some(folder) = args.write_rtl {

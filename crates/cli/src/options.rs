@@ -1,11 +1,14 @@
 //! Options that several subcommands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use warpsched_sim::machine::{Setting, Target};
 use warpsched_sim::workload::{DeviceEntry, Workload};
 use warpsched_sim::{Machine, Memory};
+
+/// The built-in workload that runs if none is named.
+pub const DEMO: &str = "demo";
 
 /// Which device, and the changes to it.
 #[derive(clap::Args)]
@@ -57,9 +60,9 @@ impl DeviceOptions {
 /// What to simulate, and on what.
 #[derive(clap::Args)]
 pub struct RunOptions {
-    /// A scenario file, an Accel-Sim kernel list or its folder, or a built-in name
-    #[arg(default_value = "demo", long_help = workload_help())]
-    pub workload: PathBuf,
+    /// A scenario file, an Accel-Sim kernel list or its folder, or a built-in name [default: demo]
+    #[arg(long_help = workload_help())]
+    workload: Option<PathBuf>,
     #[command(flatten)]
     pub device: DeviceOptions,
     /// What answers requests that leave an SM: ideal or cached
@@ -68,14 +71,23 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    /// The workload's path or built-in name.
+    pub fn name(&self) -> &Path {
+        self.workload.as_deref().unwrap_or(Path::new(DEMO))
+    }
+
     /// The workload and its device, which is the preset `default` if nothing names one.
     pub fn load(&self, default: &str) -> Result<(Workload, Machine)> {
-        self.device.target().load(&self.workload, default)
+        let target = self.device.target();
+        match &self.workload {
+            Some(path) => target.load(path, default),
+            None => target.host(Workload::builtin(DEMO)?, default),
+        }
     }
 }
 
 fn workload_help() -> String {
     let builtins = Workload::builtins().map(|(name, about)| format!("\n  {name}: {about}"));
-    let intro = "A scenario file, an Accel-Sim kernel list or its folder, or a built-in name:";
+    let intro = "A scenario file, an Accel-Sim kernel list or its folder, or a built-in name [default: demo]:";
     [intro.to_owned()].into_iter().chain(builtins).collect()
 }

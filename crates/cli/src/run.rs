@@ -38,7 +38,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Verdict> {
     let (workload, machine) = args.run.load("v100")?;
-    let mut inputs = vec![&args.run.workload, Path::new(&machine.name)];
+    let mut inputs = vec![args.run.name(), Path::new(&machine.name)];
     inputs.extend(workload.trace_files());
     // A list that a scenario names lies beside its traces.
     inputs.extend(workload.trace_files().filter_map(Path::parent));
@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<Verdict> {
     log.map(|log| log.end(report.cycles)).transpose()?;
     events.map(OutputFile::finish).transpose()?;
     if let Some(timeline) = timeline {
-        let title = format!("{} on {}", args.run.workload.display(), machine.name);
+        let title = format!("{} on {}", args.run.name().display(), machine.name);
         let summary = report.to_string();
         timeline.finish(&Subject { title, summary, report: Some(&report), violation: None })?;
     }

@@ -35,6 +35,12 @@ fn the_log_has_an_issue_for_each_instruction_and_changes_nothing() {
 }
 
 #[test]
+fn no_file_takes_the_place_of_the_default_workload() {
+    let report = Shell::new().with("demo", SCENARIO).json("run -d fpga");
+    assert_eq!(report, Shell::new().json("run demo -d fpga"));
+}
+
+#[test]
 fn policy_options_reach_the_model() {
     let shell = Shell::new().with("s.toml", SCENARIO);
     let second_sm = |option| {

@@ -33,7 +33,11 @@ impl Target {
 
     /// A workload, and its device with as many tenants as it needs.
     pub fn load(&self, workload: &Path, default: &str) -> Result<(Workload, Machine)> {
-        let workload = Workload::load(workload)?;
+        self.host(Workload::load(workload)?, default)
+    }
+
+    /// The same for a workload that is already loaded.
+    pub fn host(&self, workload: Workload, default: &str) -> Result<(Workload, Machine)> {
         let mut machine = self.machine(workload.device.as_ref(), default)?;
         machine.device.tenants = machine.device.tenants.max(workload.tenants());
         Ok((workload, machine))
