@@ -37,3 +37,12 @@ fn a_kernel_that_can_never_fit() {
         assert!(message.contains(part), "{message}");
     }
 }
+
+#[test]
+fn a_barrier_that_can_never_fill() {
+    let shell = Shell::new().with("s.toml", "\n[[kernel]]\nprogram = 'barrier 1 count=2'");
+    assert_eq!(
+        shell.refusal("run s.toml"),
+        "s.toml:2: kernel `kernel-1`: a barrier counts 2 warps, but a block has 1"
+    );
+}

@@ -41,7 +41,8 @@ impl Source {
                 Ok(Origin::Trace(Box::new(Replay::new(trace.clone(), kernel.blocks))))
             }
         };
-        let origin = origin().with_context(|| format!("kernel `{}`", kernel.name))?;
+        let origin =
+            origin().with_context(|| format!("{}kernel `{}`", kernel.origin, kernel.name))?;
         Ok(Self { origin, next_block: 0 })
     }
 
