@@ -2,16 +2,19 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use warpsched::Rule;
-use warpsched::check::Level;
+use warpsched::check::{Level, Record};
 use warpsched_sim::check::Session;
 use warpsched_sim::input::one_of;
+use warpsched_sim::log::LogReader;
 use warpsched_sim::wave::SignalMap;
 
 use crate::options::DeviceOptions;
+use crate::timeline::{Keep, PictureOptions, Subject, Timeline};
 use crate::{Verdict, events, output};
 
 /// Check a design's event log or waveform against a device
@@ -31,6 +34,8 @@ pub struct Args {
     /// Let the design break this rule; may be repeated
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = |name: &str| one_of::<Rule>("rule", name))]
     waive: Vec<Rule>,
+    #[command(flatten)]
+    pictures: PictureOptions,
     /// Print one JSON document
     #[arg(long)]
     json: bool,
@@ -43,16 +48,33 @@ pub fn run(args: Args) -> Result<Verdict> {
     let name = args.log.display().to_string();
     let is_waveform =
         |end: &OsStr| end.eq_ignore_ascii_case("vcd") || end.eq_ignore_ascii_case("fst");
+    let inputs: Vec<_> =
+        machine.files.iter().chain([&args.log]).chain(&args.map).cloned().collect();
+    let mut timeline = Timeline::new(&args.pictures, &machine.device, Keep::End, &inputs)?;
+    let mut take = |session: &mut Session, record: &Record| {
+        let goes_on = session.take(record)?;
+        timeline.iter_mut().for_each(|timeline| timeline.record(record));
+        Ok(goes_on)
+    };
     if let Some(map) = &args.map {
-        session.read_waveform(events::open(&args.log)?, &SignalMap::load(map)?)?;
+        let waveform = events::open(&args.log)?;
+        session.set_time_unit(waveform.time_unit());
+        waveform.read(&SignalMap::load(map)?, |record| take(&mut session, record))?;
     } else if args.log.extension().is_some_and(is_waveform) {
         bail!("{name}: a waveform needs `--map`");
-    } else if name == "-" {
-        session.read_log(std::io::stdin().lock(), "<stdin>")?;
     } else {
-        session.read_log(File::open(&args.log).context(name.clone())?, &name)?;
+        let (log, name): (Box<dyn Read>, _) = match name.as_str() {
+            "-" => (Box::new(std::io::stdin().lock()), "<stdin>"),
+            name => (Box::new(File::open(&args.log).context(name.to_owned())?), name),
+        };
+        LogReader::new(log, name).read(|record| take(&mut session, record))?;
     }
     let report = session.finish();
+    if let Some(timeline) = timeline {
+        let (title, summary) = (format!("{name} on {}", machine.name), report.to_string());
+        let violation = report.violation.as_ref();
+        timeline.finish(&Subject { title, summary, report: None, violation })?;
+    }
     output::report(&report, args.json)?;
     Ok(if report.passed() { Verdict::Passed } else { Verdict::Failed })
 }

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use tempfile::TempPath;
-use warpsched_sim::accelsim::CONFIG_NAMES;
-use warpsched_sim::workload::LIST_NAMES;
+use warpsched_sim::Machine;
+use warpsched_sim::workload::{LIST_NAMES, Workload};
 
 /// Prints `text` on stdout, ending in one newline.
 pub fn print(text: impl Display) -> Result<()> {
@@ -24,10 +24,15 @@ pub fn report(result: &(impl Serialize + Display), json: bool) -> Result<()> {
     if json { print(serde_json::to_string_pretty(result)?) } else { print(result) }
 }
 
-/// Whether the canonical `path` is `input`, or else its kernel list or one of its config files.
-fn reads(input: &Path, path: &Path) -> bool {
-    let is_path = |file: &Path| fs::canonicalize(file).is_ok_and(|file| file == path);
-    is_path(input) || LIST_NAMES.iter().chain(&CONFIG_NAMES).any(|name| is_path(&input.join(name)))
+/// Every file that running the workload at `path` on `machine` may read.
+pub fn inputs(path: &Path, workload: &Workload, machine: &Machine) -> Vec<PathBuf> {
+    // A kernel list lies in the folder that was named, or beside its traces.
+    let mut folders: Vec<_> =
+        workload.trace_files().filter_map(Path::parent).chain([path]).collect();
+    folders.dedup();
+    let lists = folders.into_iter().flat_map(|folder| LIST_NAMES.map(|name| folder.join(name)));
+    let files = workload.trace_files().chain([path]).map(Path::to_owned);
+    files.chain(lists).chain(machine.files.iter().cloned()).collect()
 }
 
 /// A file that appears whole when it is finished, or not at all.
@@ -40,15 +45,15 @@ pub struct OutputFile {
 
 impl OutputFile {
     /// Starts the file, unless it would replace one of the `inputs`.
-    pub fn create(path: &Path, inputs: &[&Path]) -> Result<Self> {
+    pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         let create = || {
             if path.exists() && !path.is_file() {
                 return Ok(Self { file: File::create(path)?, path: path.into(), draft: None });
             }
             // Through a link, it is the link's target that is replaced.
             let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-            let is_input = path.exists() && inputs.iter().any(|input| reads(input, &path));
-            ensure!(!is_input, "it is also an input");
+            let is_path = |input| fs::canonicalize(input).is_ok_and(|input| input == path);
+            ensure!(!(path.exists() && inputs.iter().any(is_path)), "it is also an input");
             let folder =
                 path.parent().filter(|folder| folder.is_dir()).context("no such folder")?;
             let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;

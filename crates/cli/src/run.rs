@@ -1,6 +1,6 @@
 //! `warpsched run`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use warpsched::Event;
@@ -38,12 +38,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Verdict> {
     let (workload, machine) = args.run.load("v100")?;
-    let mut inputs = vec![args.run.name(), Path::new(&machine.name)];
-    inputs.extend(workload.trace_files());
-    // A list that a scenario names lies beside its traces.
-    inputs.extend(workload.trace_files().filter_map(Path::parent));
-    inputs.sort();
-    inputs.dedup();
+    let inputs = output::inputs(args.run.name(), &workload, &machine);
     let simulation = Simulation::new(&machine.device, &machine.timing, &workload)
         .memory(args.run.memory)
         .against_solo(args.solo || workload.corun.is_some());

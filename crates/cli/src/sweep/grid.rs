@@ -11,6 +11,9 @@ use warpsched_sim::machine::Setting;
 use warpsched_sim::workload::Workload;
 use warpsched_sim::{Machine, Memory};
 
+use crate::options::DEMO;
+use crate::output;
+
 const MAX_POINTS: usize = 1_000_000;
 
 /// The axes of a sweep.
@@ -48,12 +51,6 @@ fn seeds(text: &str) -> Result<RangeInclusive<u64>> {
 }
 
 impl GridOptions {
-    /// The files that the sweep reads.
-    pub fn inputs(&self) -> Vec<&Path> {
-        let workloads = self.workloads.iter().map(PathBuf::as_path);
-        workloads.chain(self.device.iter().map(Path::new)).collect()
-    }
-
     /// The device keys that vary, each with its values.
     fn keys(&self) -> Result<Vec<Axis>> {
         let mut axes = vec![
@@ -97,7 +94,7 @@ const KEYS: usize = 3;
 
 /// What a value of the first axis runs, and a hash of it.
 enum Load {
-    Read(Workload, u64),
+    Read(Box<Workload>, u64),
     Random(u64),
 }
 
@@ -112,14 +109,17 @@ pub struct Grid {
 impl Grid {
     /// Reads every input and tries every value, so that a mistake shows before the first run.
     pub fn new(options: &GridOptions, default_device: &str) -> Result<Self> {
-        let demo = [PathBuf::from("demo")];
-        let files = if options.workloads.is_empty() { &demo } else { &options.workloads[..] };
+        let files = &options.workloads;
         let (first, loads): (Axis, Vec<Load>) = match options.seeds.clone() {
             Some(seeds) => {
                 let names: Vec<_> = seeds.clone().map(|seed| seed.to_string()).collect();
                 (Axis::new("seed", &names), seeds.map(Load::Random).collect())
             }
+            None if files.is_empty() => {
+                (Axis::new("workload", &[DEMO]), vec![Load::new(Workload::builtin(DEMO)?)])
+            }
             None => {
+                let read = |file| Workload::load(file).map(Load::new);
                 let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
                 (Axis::new("workload", &names), files.iter().map(read).collect::<Result<_>>()?)
             }
@@ -128,7 +128,9 @@ impl Grid {
         let default = [default_device.to_owned()];
         let devices = if options.device.is_empty() { &default } else { &options.device[..] };
         let own = |load: &Load| match load {
-            Load::Read(Workload { device: Some(entry), .. }, _) => Machine::from_scenario(entry),
+            Load::Read(workload, _) if let Some(entry) = &workload.device => {
+                Machine::from_scenario(entry)
+            }
             _ => Machine::load(default_device),
         };
         let machines: Result<_> = match own_devices {
@@ -151,6 +153,18 @@ impl Grid {
             }
         }
         Ok(grid)
+    }
+
+    /// The files that the sweep reads.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let mut files: Vec<_> =
+            self.machines.iter().flat_map(|machine| machine.files.clone()).collect();
+        for (load, path) in self.loads.iter().zip(&self.axes[WORKLOAD].values) {
+            if let Load::Read(workload, _) = load {
+                files.extend(output::inputs(Path::new(path), workload, &self.machines[0]));
+            }
+        }
+        files
     }
 
     pub fn len(&self) -> usize {
@@ -189,7 +203,7 @@ impl Grid {
         let mut machine =
             self.machine(point).clone().with(&settings.collect::<Result<Vec<Setting>>>()?)?;
         let workload = match &self.loads[point[WORKLOAD]] {
-            Load::Read(workload, _) => Cow::Borrowed(workload),
+            Load::Read(workload, _) => Cow::Borrowed(&**workload),
             Load::Random(seed) => Cow::Owned(Workload::random(*seed, &machine.device)),
         };
         machine.device.tenants = machine.device.tenants.max(workload.tenants());
@@ -238,14 +252,15 @@ impl Grid {
     }
 }
 
-fn read(file: &PathBuf) -> Result<Load> {
-    let workload = Workload::load(file)?;
-    // Traces run to gigabytes, so their sizes and times stand for their contents.
-    let stamp =
-        |path: &Path| path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();
-    let stamps: Vec<_> = workload.trace_files().map(stamp).collect();
-    let contents = hash((format!("{workload:?}"), stamps));
-    Ok(Load::Read(workload, contents))
+impl Load {
+    fn new(workload: Workload) -> Self {
+        // Traces run to gigabytes, so their sizes and times stand for their contents.
+        let stamp =
+            |path: &Path| path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();
+        let stamps: Vec<_> = workload.trace_files().map(stamp).collect();
+        let contents = hash((format!("{workload:?}"), stamps));
+        Self::Read(Box::new(workload), contents)
+    }
 }
 
 fn hash(value: impl Hash) -> u64 {

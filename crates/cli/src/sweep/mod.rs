@@ -86,7 +86,7 @@ type Outcome = Result<Vec<Figures>>;
 pub fn run(args: Args) -> Result<Verdict> {
     let grid = Grid::new(&args.grid, if args.cosim { "fpga" } else { "v100" })?;
     let baseline = grid.baseline(&args.baseline)?;
-    OutputFile::create(&args.output, &args.grid.inputs())?;
+    OutputFile::create(&args.output, &grid.inputs())?;
     let journal = Journal::open(&args.output)?;
     let Shard { index, count } = args.shard.unwrap_or(Shard { index: 1, count: 1 });
     let points: Vec<usize> = (index - 1..grid.len()).step_by(count).collect();

@@ -4,7 +4,7 @@ mod page;
 mod perfetto;
 
 use std::collections::{HashMap, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use warpsched::check::{Kind, Record};
@@ -62,7 +62,7 @@ impl<T> Bounded<T> {
     }
 }
 
-/// What the pictures say of a launch. Launches that are alike share one.
+/// What the pictures say of a launch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Kernel {
     id: u32,
@@ -111,7 +111,7 @@ impl Timeline {
         options: &PictureOptions,
         device: &Device,
         keep: Keep,
-        inputs: &[&Path],
+        inputs: &[PathBuf],
     ) -> Result<Option<Self>> {
         let create = |path: &Option<PathBuf>| {
             path.as_ref().map(|path| OutputFile::create(path, inputs)).transpose()

@@ -87,6 +87,14 @@ fn a_log_never_replaces_a_kernel_list() {
 }
 
 #[test]
+fn nor_a_device_file_that_another_builds_on() {
+    let shell = Shell::new().with("a.toml", "sms = 2").with("b.toml", "base = 'a.toml'");
+    for words in ["run -d b.toml --events a.toml", "sweep -d b.toml -o a.toml"] {
+        assert_eq!(shell.refusal(words), "cannot write a.toml: it is also an input");
+    }
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let shell = Shell::new();
     for words in ["run --json", "run --events /dev/stdout"] {

@@ -23,6 +23,12 @@ pub fn read_config(folder: &Path) -> Result<(Device, Timing)> {
     if trace_config.exists() {
         options.read(&trace_config)?;
     }
+    let perfect_memory = options.or("gpgpu_perfect_mem", "0");
+    if perfect_memory.flag()? {
+        return Err(
+            perfect_memory.error("is no part of a device; remove it, and use `--memory ideal`")
+        );
+    }
     let device = device(&options)?;
     device.validate().with_context(|| folder.display().to_string())?;
     let timing = timing::read(&options, device.schedulers.into())?;

@@ -19,7 +19,7 @@ mod evidence;
 mod history;
 mod report;
 
-use std::io::{BufRead, Read, Seek};
+use std::io::Read;
 
 use anyhow::Result;
 use warpsched::check::{Checker, Level, Record, Stop};
@@ -31,7 +31,6 @@ use self::history::History;
 pub use self::report::{Report, Verdict};
 use crate::Machine;
 use crate::log::LogReader;
-use crate::wave::{SignalMap, Waveform};
 
 const HOST_TENANTS: u8 = size_of::<<Host as Capacity>::PerTenant<u8>>() as u8;
 
@@ -104,13 +103,9 @@ impl Session {
         LogReader::new(log, name).read(|record| self.take(record))
     }
 
-    /// Takes the events that `map` finds in a waveform, up to its end or a violation.
-    pub fn read_waveform<R>(&mut self, waveform: Waveform<R>, map: &SignalMap) -> Result<()>
-    where
-        R: BufRead + Seek + Send + Sync + 'static,
-    {
-        self.time_unit = Some(waveform.time_unit());
-        waveform.read(map, |record| self.take(record))
+    /// Says that the records come from a waveform, so that reports give times in this unit.
+    pub fn set_time_unit(&mut self, unit: String) {
+        self.time_unit = Some(unit);
     }
 
     /// Ends the log, and gives the verdict.

@@ -3,7 +3,7 @@
 mod setting;
 mod target;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
@@ -24,6 +24,8 @@ const MAX_BASES: usize = 16;
 pub struct Machine {
     /// The preset, file or folder that it came from.
     pub name: String,
+    /// The files that it was read from, those of its bases included.
+    pub files: Vec<PathBuf>,
     /// What the model needs.
     pub device: Device,
     /// What the harness needs: the `[timing]` table.
@@ -39,7 +41,8 @@ impl Machine {
             0 => Timing::default(),
             capability => Timing::for_capability(capability / 10, capability % 10),
         };
-        Self { name: name.to_owned(), device, timing, check: check::Settings::default() }
+        let (name, check) = (name.to_owned(), check::Settings::default());
+        Self { name, files: Vec::new(), device, timing, check }
     }
 
     /// A preset, a device file or an Accel-Sim config folder.
@@ -85,11 +88,11 @@ impl Machine {
         Ok(table)
     }
 
-    fn from_table(name: &str, mut table: Table) -> Result<Self, toml::de::Error> {
+    fn with_table(&self, mut table: Table) -> Result<Self, toml::de::Error> {
         let mut part = |key| table.remove(key).unwrap_or_else(|| Table::new().into());
         let timing = Timing::deserialize(part("timing"))?;
         let check = check::Settings::deserialize(part("check"))?;
-        Ok(Self { name: name.to_owned(), timing, check, device: Device::deserialize(table)? })
+        Ok(Self { timing, check, device: Device::deserialize(table)?, ..self.clone() })
     }
 
     fn validate(&self) -> Result<()> {
@@ -108,17 +111,14 @@ impl Machine {
         }
         if path.is_dir() {
             let (device, timing) = crate::accelsim::read_config(&path)?;
-            return Ok(Self {
-                name: path.display().to_string(),
-                device,
-                timing,
-                check: check::Settings::default(),
-            });
+            let files = crate::accelsim::CONFIG_NAMES.map(|name| path.join(name)).into();
+            return Ok(Self { files, timing, ..Self::new(&path.display().to_string(), device) });
         }
         ensure!(depth < MAX_BASES, "device files name each other as `base`");
         let settings = Setting::from_file(&read_text(&path)?, &path)?;
         ensure!(!settings.is_empty(), "{}: the device file has no keys", path.display());
-        let machine = Self::from_settings(settings, &path, depth + 1)?;
+        let mut machine = Self::from_settings(settings, &path, depth + 1)?;
+        machine.files.push(path.clone());
         Ok(Self { name: path.display().to_string(), ..machine })
     }
 
@@ -156,7 +156,7 @@ impl Machine {
         }
         let value = tidy(value, table.get(name))?;
         table.insert(name.to_owned(), value);
-        Self::from_table(&self.name, root).map_err(|error| match error.message() {
+        self.with_table(root).map_err(|error| match error.message() {
             message if message.starts_with("unknown field") => self.unknown_key(key),
             message => anyhow!("`{key}`: {}", with_suggestion(message)),
         })
@@ -179,6 +179,9 @@ impl Machine {
         let all = self.to_table().map(|table| setting::leaves(&table)).unwrap_or_default();
         let shorthands = Resource::ALL.map(|resource| resource.to_string());
         let known = || all.iter().map(|(key, _)| key).chain(&shorthands).map(String::as_str);
+        if key == "base" {
+            return anyhow!("`base` belongs in a device file; use --device");
+        }
         let in_a_table = known().find(|full| full.split_once('.').is_some_and(|(_, k)| k == key));
         let others = known().chain(["base"]).filter(|known| *known != key);
         match in_a_table.or_else(|| nearest(key, others)) {

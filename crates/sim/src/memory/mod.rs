@@ -32,7 +32,7 @@ impl FromStr for Memory {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match name {
+        match name.to_lowercase().as_str() {
             "ideal" => Ok(Self::Ideal),
             "cached" => Ok(Self::Cached),
             _ => Err(crate::input::unknown("memory", name, ["ideal", "cached"])),
