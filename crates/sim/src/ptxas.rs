@@ -150,16 +150,9 @@ impl Log {
         let kernels: Vec<_> =
             self.kernels.iter().filter(|k| k.capability() == Some(capability)).collect();
         let Some(name) = name else { return Ok(kernels) };
-        let mangled = format!("{}{name}", name.len());
         let exact = kernels.iter().any(|kernel| kernel.name == name);
         let mut named = kernels.clone();
-        named.retain(|k| {
-            if exact {
-                k.name == name
-            } else {
-                k.name.starts_with("_Z") && k.name.contains(&mangled)
-            }
-        });
+        named.retain(|k| if exact { k.name == name } else { plain_name(&k.name) == Some(name) });
         let known = kernels.iter().map(|kernel| kernel.name.as_str());
         ensure!(!named.is_empty(), "{}: {}", self.file.display(), unknown("kernel", name, known));
         Ok(named)
@@ -193,6 +186,24 @@ fn entry(text: &str) -> Option<Compiled> {
         .filter(|kernel| kernel.capability().is_some())
 }
 
+/// The function's own name within a mangled one, without namespaces, templates or parameters.
+fn plain_name(mangled: &str) -> Option<&str> {
+    let (mut rest, is_nested) = match mangled.strip_prefix("_ZN") {
+        Some(rest) => (rest, true),
+        None => (mangled.strip_prefix("_Z")?, false),
+    };
+    loop {
+        // Each part is its length and its text, after an `L` if it is static.
+        let part = rest.trim_start_matches('L');
+        let (length, text) = part.split_at(part.find(|c: char| !c.is_ascii_digit())?);
+        let (name, after) = text.split_at_checked(length.parse().ok()?)?;
+        if !is_nested || !after.starts_with(|c: char| c.is_ascii_digit() || c == 'L') {
+            return Some(name);
+        }
+        rest = after;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -221,6 +232,17 @@ ptxas info    : Used 48 registers, used 0 barriers
             assert_eq!(select(&text, "sm_86", None).unwrap(), [[40, 2048, 3], [9, 80, 1]]);
             assert_eq!(select(&text, "a100", Some("tile")).unwrap(), [[40, 2048, 3]]);
             assert_eq!(select(&text, "h100", None).unwrap(), [[48, 0, 0]]);
+        }
+    }
+
+    #[test]
+    fn a_plain_name_is_the_whole_name_of_the_function() {
+        let named = |mangled| select(&LOG.replace("_Z4tilePf", mangled), "a100", Some("tile"));
+        for own in ["_ZL4tilePf", "_Z4tile3Foo", "_ZN2ns4tileIfEEvPT_", "_ZN2nsL4tileEPf"] {
+            assert_eq!(named(own).unwrap(), [[40, 2048, 3]], "{own}");
+        }
+        for other in ["_Z14tile_transposePf", "_Z4copyP4tile", "_ZN4tile4copyEPf", "_Z9tile"] {
+            assert!(named(other).is_err(), "{other}");
         }
     }
 
