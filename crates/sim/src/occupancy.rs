@@ -65,7 +65,7 @@ impl fmt::Display for Answer {
             "{blocks} block{plural} per SM ({warps} warps, {percent:.0}%), limited by {limits}"
         )?;
         if let Some(pairs) = self.pairs {
-            writeln!(f, "  sharing adds {pairs} to {} whole blocks", blocks - pairs)?;
+            writeln!(f, "  {} without sharing, and {pairs} more with it", blocks - pairs)?;
         }
         self.limits
             .iter()
