@@ -105,8 +105,13 @@ impl Pair<'_> {
     pub fn fits(&self, plan: Plan) -> bool {
         let allows = |side: Side| {
             let (subject, version) = (side.of(self.subjects), side.of(plan));
+            let mut unchanged = side.of(self.unchanged());
+            // A kernel that cannot be made persistent still gets no more than the first leaves it.
+            if side == Side::Second {
+                unchanged.blocks = unchanged.blocks.min(self.room(plan));
+            }
             (1..=subject.supply(self.device, version.parts)).contains(&version.blocks.into())
-                && (subject.freedom > Freedom::None || version == side.of(self.unchanged()))
+                && (subject.freedom > Freedom::None || version == unchanged)
         };
         Side::BOTH.into_iter().all(allows) && plan[1].blocks <= self.room(plan)
     }

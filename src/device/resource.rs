@@ -34,7 +34,6 @@ impl Resource {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(deny_unknown_fields, default))]
 #[cfg_attr(feature = "serde", serde(bound(deserialize = "T: serde::Deserialize<'de> + Default")))]
-#[repr(C)] // Fields in the order of `Resource`, so that indexing is one addition.
 pub struct PerResource<T> {
     /// For [`Resource::Registers`].
     pub registers: T,
@@ -58,6 +57,12 @@ impl<T: Copy> PerResource<T> {
             scalar_registers: all,
             global_shared: all,
         }
+    }
+
+    /// The values in the order of [`Resource::ALL`]. A loop indexes these more quickly.
+    #[inline]
+    pub fn to_array(&self) -> [T; Resource::ALL.len()] {
+        [self.registers, self.shared, self.barriers, self.scalar_registers, self.global_shared]
     }
 
     /// Calls `value` for each resource, in order.

@@ -13,6 +13,15 @@ const FFT: Subject = Subject::new(Shape::new(128, 33, 2048));
 const CUTCP: Subject = Subject::new(Shape::new(128, 44, 2048));
 const TGEMM_FFT: Curve = Curve([(1000, 10400), (8800, 11500), (19000, 22300)]);
 
+#[test]
+fn a_library_kernel_that_goes_second_takes_what_is_left() {
+    let (device, library) = (rtx(), Subject { freedom: Freedom::None, ..LBM });
+    let pair = Pair { device: &device, subjects: [TGEMM, library] };
+    let plan = pair.options().next().unwrap();
+    assert_eq!(plan.map(|version| (version.parts, version.blocks)), [(1, 1), (1, 4)]);
+    assert!(!pair.fits([plan[0], Version { blocks: 3, ..plan[1] }]));
+}
+
 fn rtx() -> Device {
     Device::preset("rtx2080ti").unwrap()
 }

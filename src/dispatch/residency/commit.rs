@@ -10,9 +10,9 @@ use crate::{
 };
 
 impl<C: Capacity> Residency<C> {
-    /// Whether a placement is safe.
+    /// Whether a placement is safe and, if so, whether each of its ranges starts a hole.
     #[inline]
-    pub fn check(&self, kernel: u16, placement: &Placement) -> Result<(), Violation> {
+    pub fn check(&self, kernel: u16, placement: &Placement) -> Result<bool, Violation> {
         let (device, sm) = (&self.device, placement.block.sm);
         let row = self.row(sm).ok_or(Rule::UnknownSm)?;
         let Charge { footprint, vacancy } = self.charge(kernel, sm, placement.partner)?;
@@ -27,12 +27,13 @@ impl<C: Capacity> Residency<C> {
         Misfit::check(Limit::WarpSlots, warps.into(), (device.warp_slots - row.warps).into())
             .map_err(|misfit| Rule::WarpSlot.with(Detail::Short(misfit)))?;
         Rule::SmExclusive.require(!self.is_excluded(sm, kernel))?;
-        let carveout = self.accounts.shared.granules(placement.carveout);
-        let allowed =
-            footprint.carveout..=self.accounts.shared.granules(device.resources.shared.size);
+        let carveout = self.accounts[Resource::Shared].granules(placement.carveout);
+        let allowed = footprint.carveout
+            ..=self.accounts[Resource::Shared].granules(device.resources.shared.size);
         let keeps = row.tpc_blocks == 0 || carveout == row.carveout;
         Rule::CarveOut.require(keeps && allowed.contains(&carveout))?;
 
+        let mut is_snug = true;
         for (resource, need) in needs(&footprint) {
             let (account, need) = (self.accounts[resource], need.get());
             let capacity = self.capacity(resource, carveout);
@@ -52,11 +53,12 @@ impl<C: Capacity> Residency<C> {
                     .zip(self.counters(row, account))
                     .try_for_each(|(warps, &held)| fits(need * warps, held))?,
                 Ledger::Ranged => {
-                    self.check_range(sm, resource, placement.base[resource], need, capacity)?;
+                    is_snug &=
+                        self.check_range(sm, resource, placement.base[resource], need, capacity)?;
                 }
             }
         }
-        Ok(())
+        Ok(is_snug)
     }
 
     #[inline]
@@ -67,14 +69,15 @@ impl<C: Capacity> Residency<C> {
         base: u32,
         need: u32,
         capacity: u32,
-    ) -> Result<(), Violation> {
+    ) -> Result<bool, Violation> {
         let account = self.accounts[resource];
         let start = account.granules(base);
         let end = start.saturating_add(need);
         Rule::RangeBounds.require(start * account.unit == base && end <= capacity)?;
         let before_end = self.spans(sm, resource).take_while(|(span, _)| span.start < end);
-        match before_end.last().filter(|(span, _)| span.end > start) {
-            None => Ok(()),
+        match before_end.last() {
+            None => Ok(start == 0),
+            Some((before, _)) if before.end <= start => Ok(before.end == start),
             Some((_, slot)) => Err(Rule::RangeOverlap
                 .with(Detail::Held { limit: Limit::Resource(resource), slot: SlotId(slot) })),
         }
@@ -107,7 +110,7 @@ impl<C: Capacity> Residency<C> {
         row.warps += warps;
         row.next_pool = (pool + warps).checked_rem(self.device.schedulers)?;
         row.next_slot = slot + 1;
-        let carveout = self.accounts.shared.granules(placement.carveout);
+        let carveout = self.accounts[Resource::Shared].granules(placement.carveout);
         for sibling in self.tpc(sm) {
             let row = self.sms.get_mut(usize::from(sibling))?;
             row.tpc_blocks += 1;

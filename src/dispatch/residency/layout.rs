@@ -1,7 +1,9 @@
 //! Where the tables keep each of a device's resources.
 
+use core::ops::Index;
+
 use crate::device::Scope;
-use crate::{Device, PerResource, Resource};
+use crate::{Device, Resource};
 
 /// How a resource is accounted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,15 +37,28 @@ impl Account {
     }
 }
 
-pub(super) const NO_ACCOUNTS: PerResource<Account> =
-    PerResource::splat(Account { ledger: Ledger::Counted, index: 0, capacity: 0, unit: 0 });
+/// An array, as the loops over resources are the dispatcher's hottest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Accounts([Account; Resource::ALL.len()]);
 
-pub(super) fn accounts(device: &Device) -> PerResource<Account> {
+impl Index<Resource> for Accounts {
+    type Output = Account;
+
+    #[inline]
+    fn index(&self, resource: Resource) -> &Account {
+        self.0.get(resource as usize).unwrap_or(&ABSENT)
+    }
+}
+
+const ABSENT: Account = Account { ledger: Ledger::Counted, index: 0, capacity: 0, unit: 0 };
+pub(super) const NO_ACCOUNTS: Accounts = Accounts([ABSENT; _]);
+
+pub(super) fn accounts(device: &Device) -> Accounts {
     let (mut counters, mut lists) = (0, 0);
-    PerResource::from_fn(|resource: Resource| {
+    Accounts(Resource::ALL.map(|resource| {
         let spec = &device.resources[resource];
         let (ledger, next, width) = match spec.scope {
-            _ if spec.size == 0 => return NO_ACCOUNTS[resource],
+            _ if spec.size == 0 => return ABSENT,
             Scope::Device => (Ledger::Global, &mut 0, 1),
             Scope::Scheduler => (Ledger::Pooled, &mut counters, device.schedulers.max(1)),
             Scope::Sm if spec.ranged => (Ledger::Ranged, &mut lists, 1),
@@ -52,5 +67,5 @@ pub(super) fn accounts(device: &Device) -> PerResource<Account> {
         let index = core::mem::replace(next, *next + width);
         let unit = device.unit(resource);
         Account { ledger, index, capacity: spec.size / u32::from(width) / unit, unit }
-    })
+    }))
 }

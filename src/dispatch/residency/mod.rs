@@ -8,7 +8,7 @@ mod room;
 
 use core::ops::Range;
 
-use self::layout::{Account, Ledger};
+use self::layout::{Account, Accounts, Ledger};
 use self::pairs::Pairs;
 use self::ranges::{RangeStart, Span};
 use crate::bits::{self, bit};
@@ -69,7 +69,7 @@ impl Row for Holder {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Residency<C: Capacity> {
     pub device: Device,
-    accounts: PerResource<Account>,
+    accounts: Accounts,
     lists_per_sm: u8,
     pub footprints: C::PerKernel<Footprint>,
     /// Granules in use of the resources that the whole device shares.
@@ -207,7 +207,9 @@ impl<C: Capacity> Residency<C> {
             let footprint = holders.get(usize::from(slot)).and_then(|h| self.footprint(h.kernel));
             let len = match footprint {
                 Some(footprint) if is_split && self.is_private(sm, slot) => footprint.private,
-                Some(footprint) => footprint.need[resource],
+                Some(footprint) => {
+                    footprint.need.to_array().get(resource as usize).map_or(0, |&need| need)
+                }
                 None => 0,
             };
             (Span { start, end: start + len }, slot)
@@ -237,7 +239,12 @@ impl<C: Capacity> Residency<C> {
 /// The resources that a block needs any of.
 #[inline]
 fn needs(footprint: &Footprint) -> impl Iterator<Item = (Resource, core::num::NonZeroU32)> {
-    Resource::ALL.iter().filter_map(|&kind| Some((kind, footprint.need[kind].try_into().ok()?)))
+    let need = footprint.need.to_array();
+    let needed = need.iter().rev().fold(0, |set, &need| set << 1 | u64::from(need > 0));
+    bits::members(needed).filter_map(move |index| {
+        let index = usize::from(index);
+        Some((*Resource::ALL.get(index)?, (*need.get(index)?).try_into().ok()?))
+    })
 }
 
 #[inline]

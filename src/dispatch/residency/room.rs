@@ -44,7 +44,14 @@ impl<C: Capacity> Residency<C> {
                     .checked_div(footprint.warps.into())?,
                 Ledger::Ranged => {
                     let holes = self.holes(sm, resource, capacity).map(Span::len);
-                    holes.filter(|&len| len >= need.get()).map(|len| len / need).sum()
+                    let mut fits = 0;
+                    for len in holes {
+                        fits += if len < need.get() { 0 } else { len / need };
+                        if fits >= room {
+                            break;
+                        }
+                    }
+                    fits
                 }
             });
         }
@@ -67,7 +74,7 @@ impl<C: Capacity> Residency<C> {
         let slot = vacancy.or(bits::rotate(free_slots, passed))?;
         let carveout = carveout_for(row, &footprint);
         placement.block.slot = SlotId(slot);
-        placement.carveout = carveout * self.accounts.shared.unit;
+        placement.carveout = carveout * self.accounts[Resource::Shared].unit;
         for (resource, need) in self.ranged_needs(&footprint) {
             let account = self.accounts[resource];
             let hint = match self.device.fit {
@@ -93,7 +100,7 @@ impl<C: Capacity> Residency<C> {
             placement.base[resource] = self.base(sm, slot, resource);
         }
         placement.warps = footprint.warps;
-        placement.carveout = self.row(sm)?.carveout * self.accounts.shared.unit;
+        placement.carveout = self.row(sm)?.carveout * self.accounts[Resource::Shared].unit;
         placement.partner = self.joined(sm, slot);
         Some(())
     }

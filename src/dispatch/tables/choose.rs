@@ -152,6 +152,17 @@ impl<C: Capacity> DispatchTables<C> {
         }
     }
 
+    /// Lowers an SM's cached room by a block of kernel `slot` that split no hole, where that is enough.
+    #[inline]
+    pub(super) fn take_room(&mut self, slot: u16, sm: SmId) -> Option<()> {
+        let residency = &self.residency;
+        let is_simple = residency.split().is_none() && !residency.has_global();
+        (is_simple && self.focus == Some(slot)).then_some(())?;
+        let key = self.rooms.get_mut(usize::from(sm.0))?;
+        *key = room_key(residency.device.sm_order, sm, ((*key >> 8) as u8).checked_sub(1)?);
+        Some(())
+    }
+
     fn recount_rooms(&mut self, sms: Range<u16>) {
         let (Some(focus), order) = (self.focus, self.device().sm_order) else { return };
         for sm in sms.map(SmId) {

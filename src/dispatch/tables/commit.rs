@@ -89,11 +89,12 @@ impl<C: Capacity> DispatchTables<C> {
 
     /// Whether a placement is safe. If so, its kernel and that kernel's slot.
     #[inline(always)]
+    /// The flag says that its ranges split no hole.
     pub(crate) fn check_place(
         &self,
         placement: &Placement,
         resumes: bool,
-    ) -> Result<(u16, &Kernel), Violation> {
+    ) -> Result<(u16, &Kernel, bool), Violation> {
         let block = placement.block;
         let (slot, kernel) = self.find(block.kernel)?;
         if resumes {
@@ -108,12 +109,13 @@ impl<C: Capacity> DispatchTables<C> {
         Rule::KernelLimit.require(self.queue.may_run(self.device(), kernel))?;
         Rule::LocalDrain.require(!self.awaits_drain(kernel))?;
         Rule::UnknownTenant.require(placement.tenant == kernel.tenant)?;
-        self.residency.check(slot, placement)?;
-        Ok((slot, kernel))
+        let is_snug = self.residency.check(slot, placement)?;
+        Ok((slot, kernel, is_snug))
     }
 
     fn place(&mut self, placement: &Placement, resumes: bool) -> Result<(), Violation> {
-        let ((slot, kernel), block) = (self.check_place(placement, resumes)?, placement.block);
+        let ((slot, kernel, is_snug), block) =
+            (self.check_place(placement, resumes)?, placement.block);
         let is_first_or_last = kernel.placed == 0 || kernel.blocks - kernel.placed == 1;
         self.local_mark = self.local_mark.max(kernel.local);
         let sets_carveout = self.residency.is_tpc_idle(block.sm);
@@ -133,7 +135,9 @@ impl<C: Capacity> DispatchTables<C> {
             self.head_holds = 0..0;
         }
         self.next_kernel = slot + 1;
-        self.refresh_rooms(block.sm, sets_carveout);
+        if sets_carveout || !is_snug || self.take_room(slot, block.sm).is_none() {
+            self.refresh_rooms(block.sm, sets_carveout);
+        }
         Ok(())
     }
 
