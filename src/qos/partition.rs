@@ -147,7 +147,13 @@ impl<C: Capacity> Group<C> {
         device.enabled_sms().filter(|&sm| self.cap(tenant, sm) > 0).count() as u32
     }
 
-    /// In a spatial partition, moves the last of `giver`'s SMs to `taker`.
+    /// Whether two members get whole SMs: in a spatial partition, or as no SM holds a block of each.
+    pub(crate) fn keeps_apart(&self, device: &Device, one: TenantId, other: TenantId) -> bool {
+        let one_each = with(with(PerMember::default(), one, 1), other, 1);
+        self.partition() == Partition::Spatial || !self.fits(device, one_each)
+    }
+
+    /// Moves the last of `giver`'s SMs to `taker`.
     pub(crate) fn hand_over_sm(
         &mut self,
         device: &Device,

@@ -15,7 +15,7 @@ pub struct Standing {
     pub floor: Option<u32>,
 }
 
-/// Moves one block per SM, or in a spatial partition one SM, from one kernel to another each epoch.
+/// Moves one block per SM, or one SM where the two share none, from one kernel to another each epoch.
 /// Bounds come first. It does nothing while a kernel has an IPC goal, as that has its own controller.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Balancer {
@@ -54,7 +54,7 @@ impl Balancer {
         }
         let Some(Move { taker, giver, .. }) = self.choose(device, group, standings) else { return };
         self.unsettled = true;
-        if group.partition() == Partition::Spatial {
+        if group.keeps_apart(device, taker, giver) {
             return group.hand_over_sm(device, taker, giver, &mut write);
         }
         for sm in device.enabled_sms() {
@@ -129,7 +129,7 @@ impl Move {
     ) -> Option<Self> {
         (taker != giver && group.member(taker)?.1.unplaced > 0).then_some(())?;
         let (before, after);
-        if group.partition() == Partition::Spatial {
+        if group.keeps_apart(device, taker, giver) {
             before = (group.sms_of(device, taker), group.sms_of(device, giver));
             after = (before.0 + 1, before.1.checked_sub(1)?);
         } else {

@@ -190,6 +190,20 @@ fn a_slowdown_bound_wins_blocks() {
 }
 
 #[test]
+fn a_slowdown_bound_wins_whole_sms_where_blocks_do_not_fit_together() {
+    let kernel = |stream, blocks| {
+        let body = "threads = 64\nshared = 9000\nprogram = 'loop 50 { r1 = sp; r2 = sp }'";
+        format!("[[kernel]]\nstream = {stream}\nblocks = {blocks}\n{body}\n")
+    };
+    let slowdown = |keys| {
+        let scenario = format!("[corun]\n{}{}{keys}", kernel(1, 900), kernel(2, 300));
+        run(&Device { sms: 4, ..gpu() }, &scenario).0.solo.unwrap().slowdowns[1].unwrap()
+    };
+    assert!(slowdown("") > 3.0);
+    assert!(slowdown("max_slowdown = 2.5") <= 2.5);
+}
+
+#[test]
 fn slowdown_counts_from_when_a_kernel_is_queued() {
     let kernel =
         |stream| format!("[[kernel]]\nthreads = 512\nstream = {stream}\nblock_cycles = 100000\n");
