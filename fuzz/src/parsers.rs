@@ -1,5 +1,6 @@
 //! Any bytes into each parser. They are refused with a message, or they give something that runs.
 
+use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::Result;
@@ -7,6 +8,7 @@ use strum::VariantArray;
 use warpsched::Device;
 use warpsched::check::Level;
 use warpsched_sim::ptxas::Log;
+use warpsched_sim::wave::{SignalMap, Waveform};
 use warpsched_sim::workload::Workload;
 use warpsched_sim::{Machine, Memory};
 
@@ -17,6 +19,7 @@ use crate::{Case, harness};
 const EVENTS: usize = 1000;
 
 const KERNEL: &[u8] = include_bytes!("../seeds/trace/grouped");
+const WAVEFORM: &[u8] = include_bytes!("../../crates/sim/src/wave/sample.vcd");
 
 /// A scenario file. One that loads can also be written, and then loads as the same workload.
 pub fn scenario(bytes: &[u8], case: &mut Case) {
@@ -86,6 +89,22 @@ pub fn log(bytes: &[u8], case: &mut Case) {
     });
     case.rules.extend(report.iter().flat_map(|report| &report.violation).map(|found| found.rule));
     explains(report.map(|report| report.to_string()));
+}
+
+/// A map from signals to events, applied to a small waveform.
+pub fn map(bytes: &[u8], case: &mut Case) {
+    case.replay(|case| {
+        let (waveform, map) = (case.write("sample.vcd", WAVEFORM), case.write("map.toml", bytes));
+        format!("events {waveform:?} --map {map:?}")
+    });
+    let map = SignalMap::parse(&String::from_utf8_lossy(bytes), Path::new("map.toml"));
+    let Some(map) = explains(map) else { return };
+    let waveform = Waveform::new(Cursor::new(WAVEFORM), "sample.vcd").expect("the sample opens");
+    let mut events = 0;
+    explains(waveform.read(&map, |_| {
+        events += 1;
+        Ok(events < EVENTS)
+    }));
 }
 
 /// Some formats name other files. Without a slash or an escape, those are in the case's folder.

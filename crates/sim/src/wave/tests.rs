@@ -3,23 +3,7 @@ use std::io::Cursor;
 use super::*;
 
 /// Edges come at 5, 15, 25 and so on. The design is in reset for the first and the fifth.
-const VCD: &str = "$timescale 1ns $end
-$scope module TOP $end $scope module dut $end
-$var wire 1 ! clk $end $var wire 1 \" rst $end $var wire 1 # valid $end
-$var wire 4 $ grant [3:0] $end $var wire 72 % wide [71:0] $end $var wire 4 & high [7:4] $end
-$var wire 4 ' floating [3:0] $end $var wire 4 ( backwards [0:3] $end
-$scope begin gen[1] $end $var wire 8 ) tag [7:0] $end $upscope $end
-$var wire 8 * array[2] [7:0] $end
-$upscope $end $upscope $end $enddefinitions $end
-#0\n0!\n1\"\nx#\nbx $\nb101001010000000000000000000000000000000000000000000000000000000000000011 %
-b110 &\nbz01 '\nb1000 (\nb1001 )\nb111 *
-#5\n1!\n0\"\n1#\nb100 $\n#10\n0!
-#15\n1!\n0#\nb0 $\n#20\n0!
-#25\n1!\n1#\nb10 $\n#30\n0!
-#35\n1!\n1\"\n#40\n0!
-#45\n1!\n0\"\n#50\n0!
-#55\n1!\n#60\n0!
-";
+const VCD: &str = include_str!("sample.vcd");
 
 const HEAD: &str =
     "scope = 'dut'\nclock = 'clk'\nreset = 'rst'\n[define]\ntwice = 'grant * 2'\nloop = 'loop'\n";
