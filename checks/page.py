@@ -67,7 +67,8 @@ def main(warpsched: str) -> int:
 
         def page(name: str, status: int, *words: str | Path) -> Any:
             file = scratch / f"{name}.html"
-            ran = subprocess.run([warpsched, *words, "--report", file], stdout=subprocess.DEVNULL)
+            command = [warpsched, *words, "--report", file]
+            ran = subprocess.run(command, check=False, stdout=subprocess.DEVNULL)
             if ran.returncode != status:
                 sys.exit(f"{name}: exit status {ran.returncode}")
             return browse(file)

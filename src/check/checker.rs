@@ -29,7 +29,7 @@ pub struct Checker<C: Capacity, const BURST: usize = 8192> {
     ended: bool,
     sequence: Sequence,
     monitor: Monitor<C>,
-    exact: Exact<C>,
+    exact: Exact<C, BURST>,
     finding: Option<Finding>,
 }
 

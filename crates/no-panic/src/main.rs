@@ -8,6 +8,9 @@
 
 use core::hint::black_box;
 
+use warpsched::Cycle;
+use warpsched::colocation::{Plan, Profiler, Side, Version};
+
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
     unsafe extern "C" {
@@ -28,6 +31,21 @@ fn any<T>() -> T {
 /// Keeps whatever computes `value` from being optimised away.
 fn keep<T>(value: T) {
     black_box(value);
+}
+
+/// The model leaves this trait to its users.
+struct AnyProfiler;
+
+impl Profiler for AnyProfiler {
+    type Error = u32;
+
+    fn alone(&mut self, _: Side, _: Version) -> Result<Cycle, u32> {
+        any()
+    }
+
+    fn together(&mut self, _: Plan) -> Result<Cycle, u32> {
+        any()
+    }
 }
 
 #[unsafe(no_mangle)]
