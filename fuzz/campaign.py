@@ -1,10 +1,13 @@
 """Run fuzz targets for a while each, and print executions, coverage and the rules exercised.
 
 Usage: python3 fuzz/campaign.py SECONDS [TARGET...]
+
+With 0 seconds, each target makes the same few runs every time, as CI needs.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +18,7 @@ CARGO_FUZZ = ROOT / ".tools/fuzz/bin/cargo-fuzz"
 BUILT = ROOT / "target/fuzz"
 # The model has no unsafe code for a sanitizer to watch. Overflow checks and assertions stay on.
 BUILD = ["--sanitizer", "none", "--codegen-units", "4", "--target-dir", str(BUILT)]
+REPEATABLE = ["-seed=1", "-runs=300", "-use_cmp=0", "-entropic=0", "-reload=0"]
 SEEDS = {"scenario": ROOT / "crates/sim/src/workload/builtin"}
 
 
@@ -24,11 +28,14 @@ def last(pattern: str, text: str) -> int:
 
 def fuzz(target: str, seconds: int, exercised: set[str]) -> bool:
     """Run one target, and print its row or its failure."""
-    corpus = HERE / "corpus" / target
+    corpus = HERE / "corpus" / (target if seconds else "repeatable")
+    if not seconds:
+        shutil.rmtree(corpus, ignore_errors=True)
     corpus.mkdir(parents=True, exist_ok=True)
     seeds = SEEDS.get(target, HERE / "seeds" / target)
     folders = [str(folder) for folder in (corpus, seeds) if folder.exists()]
-    limits = [f"-max_total_time={seconds}", "-max_len=2500", "-len_control=0", "-timeout=60"]
+    limits = ["-max_len=2500", "-len_control=0", "-timeout=60"]
+    limits += [f"-max_total_time={seconds}"] if seconds else REPEATABLE
     binary = next(BUILT.glob(f"*/release/{target}"))
     report = [f"-artifact_prefix={HERE}/artifacts/{target}/", "-print_final_stats=1"]
     (HERE / "artifacts" / target).mkdir(parents=True, exist_ok=True)
@@ -69,6 +76,6 @@ def main(seconds: int, targets: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not sys.argv[1].isdigit() or int(sys.argv[1]) < 1:
+    if len(sys.argv) < 2 or not sys.argv[1].isdigit():
         sys.exit(__doc__)
     sys.exit(main(int(sys.argv[1]), sys.argv[2:]))

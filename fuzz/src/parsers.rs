@@ -21,7 +21,7 @@ const EVENTS: usize = 1000;
 const KERNEL: &[u8] = include_bytes!("../seeds/trace/grouped");
 const WAVEFORM: &[u8] = include_bytes!("../../crates/sim/src/wave/sample.vcd");
 
-/// A scenario file. One that loads can also be written, and then loads as the same workload.
+/// A scenario file. One that can be written back then loads as the same workload.
 pub fn scenario(bytes: &[u8], case: &mut Case) {
     if stays_in_folder(bytes) {
         run_scenario(&case.write("scenario.toml", bytes), case);
@@ -119,9 +119,11 @@ fn generic() -> Machine {
 fn run_scenario(path: &Path, case: &Case) {
     case.replay(|_| format!("run {path:?} --device generic"));
     let Some(workload) = explains(Workload::load(path)) else { return };
-    let written = workload.to_scenario().expect("a scenario that loads can be written");
-    let again = Workload::from_scenario(&written, path).expect("a written scenario loads");
-    assert_eq!(again.to_scenario().ok(), Some(written), "writing changes a scenario");
+    // Jobs and reshaped kernels cannot be written.
+    if let Some(written) = explains(workload.to_scenario()) {
+        let again = Workload::from_scenario(&written, path).expect("a written scenario loads");
+        assert_eq!(again.to_scenario().ok(), Some(written), "writing changes a scenario");
+    }
     explains(workload.device.as_ref().map(Machine::from_scenario).transpose());
     explains(run(&generic(), &workload));
 }
