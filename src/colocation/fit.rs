@@ -105,15 +105,16 @@ impl Pair<'_> {
     pub fn fits(&self, plan: Plan) -> bool {
         let allows = |side: Side| {
             let (subject, version) = (side.of(self.subjects), side.of(plan));
-            let mut unchanged = side.of(self.unchanged());
-            // A kernel that cannot be made persistent still gets no more than the first leaves it.
-            if side == Side::Second {
-                unchanged.blocks = unchanged.blocks.min(self.room(plan));
-            }
             (1..=subject.supply(self.device, version.parts)).contains(&version.blocks.into())
-                && (subject.freedom > Freedom::None || version == unchanged)
+                && (subject.freedom > Freedom::None || version == self.left_alone(plan, side))
         };
         Side::BOTH.into_iter().all(allows) && plan[1].blocks <= self.room(plan)
+    }
+
+    /// A kernel that cannot be reshaped. Going second, it still gets no more than the first leaves.
+    fn left_alone(&self, plan: Plan, side: Side) -> Version {
+        let version = side.of(self.unchanged());
+        Version { blocks: version.blocks.min(side.of([u8::MAX, self.room(plan)])), ..version }
     }
 
     /// The plan if it fits or else, where that makes it fit, with the mildest cap on one side's
