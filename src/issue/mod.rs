@@ -178,7 +178,7 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
 }
 
 /// The warp slots of scheduler 0: every `schedulers`th bit.
-const fn stripe(schedulers: u8) -> u64 {
+pub const fn stripe(schedulers: u8) -> u64 {
     let (mut slots, mut slot) = (0, 0u32);
     while schedulers > 0 && slot < 64 {
         slots |= 1 << slot;

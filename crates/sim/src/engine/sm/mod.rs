@@ -72,7 +72,7 @@ impl Front {
         let schedulers = usize::from(device.schedulers);
         Self {
             id,
-            stripe: (0..64).step_by(schedulers).fold(0, |slots, slot| slots | bit(slot)),
+            stripe: warpsched::issue::stripe(device.schedulers),
             ports: vec![Port::default(); schedulers].into(),
             masks: Readiness::default(),
             common: Common::default(),
