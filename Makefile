@@ -68,13 +68,15 @@ papers:
 	cargo run --release --package warpsched-sim --example papers -- $(if $(DATA),"$(DATA)") $(PAPERS)
 
 ## Check formatting and lints, with warnings as errors.
-lint: tools-lint tools-verilator
+lint: tools-lint tools-verilator tools-fusesoc
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path crates/no-panic/Cargo.toml
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
 	$(VERILATOR_LINT) rtl-ref/fpga/ws_registered_gpu.sv --top-module ws_registered_gpu
+	PATH="$(TOOLS)/fusesoc/bin:$(TOOLS)/verilator/bin:$$PATH" fusesoc --cores-root rtl-ref \
+		run --build-root target/fusesoc --target lint warpsched
 	$(VERILATOR_LINT) rtl-ref/sim/ws_cosim.sv --top-module ws_cosim
 	.tools/lint/bin/ruff format --check
 	.tools/lint/bin/ruff check

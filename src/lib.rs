@@ -40,6 +40,7 @@ mod event;
 mod gpu;
 pub mod issue;
 mod kernel;
+pub mod link;
 pub mod occupancy;
 mod pools;
 pub mod qos;

@@ -13,7 +13,7 @@ Item = dict[str, Any]
 
 # What stands in for a generic parameter or an `impl Trait` argument, by its bound. The model's
 # other traits get their first implementor.
-STAND_INS = {"Capacity": "warpsched::Host", "Profiler": "AnyProfiler"}
+STAND_INS = {"Capacity": "warpsched::Host", "Profiler": "AnyProfiler", "SpiDevice": "AnyBus"}
 # The traits of `core` whose implementations count. `core`'s own formatting code can panic.
 CORE_TRAITS = {
     "Clone": "Clone",

@@ -1,5 +1,5 @@
 // Drives `ws_gpu` from a stream of 32-bit words, and writes its trace port to another.
-// src/protocol.rs is the other end. Inputs change on the falling edge.
+// src/driver.rs and src/trace.rs are the other end. Inputs change on the falling edge.
 module ws_cosim
   import ws_config_pkg::*, ws_pkg::*;
 (

@@ -16,6 +16,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod board;
 mod counters;
 mod driver;
 mod lockstep;
@@ -35,6 +36,7 @@ use warpsched::{Cycle, Device, Event, Gpu, Host};
 use warpsched_sim::workload::Workload;
 use warpsched_sim::{Memory, Simulation, Timing};
 
+pub use board::Board;
 use lockstep::Lockstep;
 pub use parameters::{Parameters, Widths};
 pub use sources::Sources;

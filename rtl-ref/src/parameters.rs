@@ -2,12 +2,8 @@
 
 use std::fmt;
 
-use anyhow::{Result, bail, ensure};
-use warpsched::device::{
-    BarrierMembers, Charge, Fit, FreeAt, Overtaking, QuotaScheme, Scope, Sharing, SlotChoice,
-    SmChoice, SmOrder, WarpChoice,
-};
-use warpsched::{Cycle, Device, Resource};
+use anyhow::{Result, ensure};
+use warpsched::{Cycle, Device, link};
 
 /// The bits in each value that the host chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,42 +38,21 @@ impl Parameters {
     /// Those of `device`. Fails, naming the key, if it has a variant that the RTL leaves out.
     pub fn new(device: &Device, widths: Widths) -> Result<Self> {
         device.validate()?;
-        refuse_model_only(device)?;
-        let granules = |resource, pools: u8| {
-            device.resources[resource].size / u32::from(pools) / device.unit(resource)
-        };
-        let sharing = match device.sharing {
-            Sharing::None => 0,
-            Sharing::Registers => 1,
-            Sharing::Shared => 2,
-        };
-        let parameters = vec![
-            ("Sms", device.sms.into()),
-            ("SmsPerTpc", device.sms_per_tpc.into()),
-            ("WarpSlots", device.warp_slots.into()),
-            ("BlockSlots", device.block_slots.into()),
-            ("Schedulers", device.schedulers.into()),
-            ("BarrierIds", device.barrier_ids.into()),
-            ("KernelSlots", device.kernel_slots.into()),
-            ("PoolGranules", granules(Resource::Registers, device.schedulers)),
-            ("SharedGranules", granules(Resource::Shared, 1)),
-            ("BarrierGranules", granules(Resource::Barriers, 1)),
-            ("LaunchLatency", device.launch_latency),
-            ("DispatchLatency", device.dispatch_latency.into()),
-            ("DispatchBlocks", device.dispatch_blocks.into()),
-            ("DispatchInterval", device.dispatch_interval.into()),
-            ("FreeLatency", device.free_latency.into()),
-            ("StartInterval", device.start_interval.into()),
-            ("WarpSize", device.warp_size.into()),
-            ("Tenants", device.tenants.into()),
-            ("Sharing", sharing),
+        let keys: Vec<_> = link::model_only(device).map(|key| format!("`{key}`")).collect();
+        ensure!(
+            keys.is_empty(),
+            "the reference RTL leaves out this device's {}, which only the model has",
+            keys.join(", ")
+        );
+        let mut parameters = link::parameters(device).to_vec();
+        parameters.extend([
             ("IdBits", widths.id),
             ("BlockBits", widths.block),
             ("StreamBits", widths.stream),
             ("PriorityBits", widths.priority),
             ("LocalBits", widths.local),
             ("QuotaBits", widths.quota),
-        ];
+        ]);
         for &(name, value) in &parameters {
             ensure!(value <= LARGEST, "the RTL's {name} would be {value}; the limit is {LARGEST}");
         }
@@ -107,92 +82,15 @@ impl fmt::Display for Parameters {
 const DRAW_STEP: u16 = 40503;
 
 /// The fields of `ws_pkg::policy_t`, in order, for a reset that `next` follows.
-pub(crate) fn policy(device: &Device, next: Cycle) -> [u32; 10] {
-    let order = match device.warp_policy {
-        WarpChoice::Lrr => 0,
-        WarpChoice::Gto => 1,
-        WarpChoice::Gty => 2,
-        WarpChoice::Oldest => 3,
-        WarpChoice::Lowest | WarpChoice::Any => 4,
-        WarpChoice::TwoLevel => 5,
-        WarpChoice::OwnerFirst => 6,
-    };
-    let quota_scheme = match device.quota_scheme {
-        QuotaScheme::Naive | QuotaScheme::History => 0,
-        QuotaScheme::Elastic => 1,
-        QuotaScheme::Rollover => 2,
-    };
-    [
-        (device.placement == SmChoice::RoundRobin).into(),
-        (device.sm_order == SmOrder::EvenOdd).into(),
-        device.local_drain.into(),
-        device.max_kernels.min(device.kernel_slots).into(),
-        order,
-        (device.warp_slot == SlotChoice::Rotate).into(),
-        device.active_warps.min(device.warp_slots).into(),
-        quota_scheme,
-        device.epoch_cycles,
-        device.seed.wrapping_add(DRAW_STEP.wrapping_mul(next as u16)).into(),
-    ]
-}
-
-fn refuse_model_only(device: &Device) -> Result<()> {
-    let mut found = Vec::new();
-    macro_rules! only {
-        ($($key:ident: $allowed:pat),* $(,)?) => {$(
-            if !matches!(device.$key, $allowed) {
-                found.push(format!("`{}` = {}", stringify!($key), device.$key));
-            }
-        )*};
-    }
-    only! {
-        placement: SmChoice::MostRoom | SmChoice::RoundRobin,
-        fit: Fit::First | Fit::Any,
-        overtaking: Overtaking::None,
-        block_slot: SlotChoice::Lowest,
-        free_at: FreeAt::Retire,
-        warp_limit: 0,
-        start_interval: 1..,
-        barrier_members: BarrierMembers::Live,
-    }
-    if !device.share_sms {
-        found.push("`share_sms` = false".into());
-    }
-    if device.disabled_sms.iter().next().is_some() {
-        found.push("`disabled_sms`".into());
-    }
-    if device.dispatch_blocks > device.dispatch_interval {
-        found.push("`dispatch_blocks` above `dispatch_interval`".into());
-    }
-    for resource in Resource::ALL.into_iter().filter(|&kind| device.resources[kind].size > 0) {
-        let spec = &device.resources[resource];
-        let (scope, ranged) = match resource {
-            Resource::Registers => (Scope::Scheduler, false),
-            Resource::Shared => (Scope::Sm, true),
-            Resource::Barriers => (Scope::Sm, false),
-            _ => {
-                found.push(format!("the resource `{resource}`"));
-                continue;
-            }
-        };
-        if spec.scope != scope {
-            found.push(format!("`{resource}.scope` = {}", spec.scope));
-        }
-        if spec.ranged != ranged {
-            found.push(format!("`{resource}.ranged` = {}", spec.ranged));
-        }
-        if spec.per == Charge::MultiWarpBlock {
-            found.push(format!("`{resource}.per` = {}", spec.per));
-        }
-    }
-    if !found.is_empty() {
-        bail!("the reference RTL leaves out {}, which only the model has", found.join(", "));
-    }
-    Ok(())
+pub(crate) fn policy(device: &Device, next: Cycle) -> Vec<u32> {
+    let seed = device.seed.wrapping_add(DRAW_STEP.wrapping_mul(next as u16));
+    link::policy(device).into_iter().chain([device.epoch_cycles, seed.into()]).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use warpsched::device::Fit;
+
     use super::*;
     use crate::Sources;
 
@@ -216,8 +114,8 @@ mod tests {
         device.resources.scalar_registers.size = 64;
         assert_eq!(
             Parameters::new(&device, Widths::FULL).unwrap_err().to_string(),
-            "the reference RTL leaves out `fit` = best, `start_interval` = 0, \
-             the resource `scalar_registers`, which only the model has"
+            "the reference RTL leaves out this device's `fit`, `start_interval`, \
+             `scalar_registers`, which only the model has"
         );
     }
 }

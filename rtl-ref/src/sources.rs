@@ -22,6 +22,10 @@ const RTL: &[(&str, &str)] = embed!("rtl":
     "ws_tenancy.sv" "ws_warp_scheduler.sv"
 );
 const TESTBENCH: &[(&str, &str)] = embed!("sim": "cosim.vlt" "main.cpp" "ws_cosim.sv");
+const FPGA: &[(&str, &str)] = embed!("fpga":
+    "top.f" "ws_fifo.sv" "ws_map_pkg.sv" "ws_pipelines.sv" "ws_records.sv" "ws_registers.sv"
+    "ws_sequencer.sv" "ws_spi.sv" "ws_top.sv"
+);
 const CONFIG: &str = "ws_config_pkg.sv";
 const FILE_LIST: &str = "files.f";
 
@@ -81,6 +85,10 @@ impl Sources {
 
     pub(crate) fn with_testbench(self) -> Self {
         self.with(TESTBENCH)
+    }
+
+    pub(crate) fn with_board(self) -> Self {
+        self.with(FPGA).with(embed!("sim": "board.cpp" "cosim.vlt"))
     }
 
     fn with(mut self, files: &[(&str, &str)]) -> Self {

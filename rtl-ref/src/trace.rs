@@ -3,7 +3,7 @@
 use std::io::{self, BufRead};
 
 use anyhow::{Result, bail};
-use warpsched::issue::Counters;
+use warpsched::issue::{Counters, stripe};
 use warpsched::{
     Block, Cycle, Device, Event, KernelId, PerResource, Placement, Resource, SlotId, SmId,
     TenantId, WarpId, bits,
@@ -26,8 +26,7 @@ pub(crate) fn read_decisions(
     seen: &mut Vec<(Cycle, Event)>,
 ) -> Result<()> {
     let mut word = || word(pipe);
-    let schedulers = usize::from(device.schedulers);
-    let first_scheduler: u64 = (0..64).step_by(schedulers).map(bits::bit).sum();
+    let stripe = stripe(device.schedulers);
     let bytes = |granules: u32| granules.saturating_mul(device.unit(Resource::Shared));
     let mut cycle = 0;
     loop {
@@ -59,7 +58,7 @@ pub(crate) fn read_decisions(
             }
             4 => {
                 let warps = u64::from(word()?) | u64::from(word()?) << 32;
-                let by_scheduler = (0..schedulers).map(|index| warps & first_scheduler << index);
+                let by_scheduler = (0..device.schedulers).map(|index| warps & stripe << index);
                 for warp in by_scheduler.flat_map(bits::members).map(WarpId) {
                     seen.push((cycle, Event::Issue { sm, warp, stalled: false }));
                 }

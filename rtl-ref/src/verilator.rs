@@ -17,8 +17,7 @@ const INSTALLED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../.tools/verilato
 // Unrolling and the DFG optimiser would each compile every SM on its own.
 const FLAGS: &str = "--cc --exe --build -j 0 --quiet -Wno-fatal -Wno-lint -Wno-style \
     --unroll-count 4 -fno-dfg --x-assign fast -LDFLAGS -static-libstdc++ -LDFLAGS -s \
-    -MAKEFLAGS OPT_FAST=-O1 -MAKEFLAGS OPT_GLOBAL=-O0 \
-    --top-module ws_cosim cosim.vlt -F files.f ws_cosim.sv main.cpp";
+    -MAKEFLAGS OPT_FAST=-O1 -MAKEFLAGS OPT_GLOBAL=-O0 -o simulator cosim.vlt -F files.f";
 
 /// What a build is for.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -28,6 +27,17 @@ pub(crate) enum Purpose {
     Waveform {
         fields: bool,
     },
+    /// The FPGA top, driven by its pins.
+    Board,
+}
+
+impl Purpose {
+    fn flags(self) -> String {
+        match self {
+            Self::Board => format!("{FLAGS} --top-module ws_top -F top.f board.cpp"),
+            _ => format!("{FLAGS} --top-module ws_cosim ws_cosim.sv main.cpp"),
+        }
+    }
 }
 
 /// The simulator of a design, from the cache or else built now, in which case `announce` is called.
@@ -37,7 +47,7 @@ pub(crate) fn simulator(
     announce: &dyn Fn(),
 ) -> Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
-    (sources, FLAGS, purpose, env::consts::ARCH).hash(&mut hasher);
+    (sources, purpose.flags(), purpose, env::consts::ARCH).hash(&mut hasher);
     let cache = cache_folder()?;
     let simulator = cache.join(format!("cosim-{:016x}", hasher.finish()));
     if simulator.exists() {
@@ -58,7 +68,7 @@ pub(crate) fn simulator(
         // Another process copies it: a file that this one had open for writing could be inherited
         // by a child that another thread is starting, and would then be too busy to execute.
         let partial = simulator.with_extension("partial");
-        let built = folder.path().join("obj_dir/Vws_cosim");
+        let built = folder.path().join("obj_dir/simulator");
         if !Command::new("cp").arg(built).arg(&partial).status()?.success() {
             bail!(unwritable());
         }
@@ -90,7 +100,7 @@ fn build(folder: &Path, purpose: Purpose) -> Result<()> {
         command
             .env("PATH", env::join_paths(iter::once(bin.into()).chain(env::split_paths(&path)))?);
     }
-    command.current_dir(folder).env_remove("MAKEFLAGS").args(FLAGS.split_whitespace());
+    command.current_dir(folder).env_remove("MAKEFLAGS").args(purpose.flags().split_whitespace());
     if let Purpose::Waveform { fields } = purpose {
         command.args(["--trace-vcd", "-MAKEFLAGS", "OPT_FAST=-O0"]);
         command.args(fields.then_some("--trace-structs"));

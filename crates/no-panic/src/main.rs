@@ -8,6 +8,7 @@
 
 use core::hint::black_box;
 
+use embedded_hal::spi::{ErrorKind, ErrorType, Operation, SpiDevice};
 use warpsched::Cycle;
 use warpsched::colocation::{Plan, Profiler, Side, Version};
 
@@ -44,6 +45,20 @@ impl Profiler for AnyProfiler {
     }
 
     fn together(&mut self, _: Plan) -> Result<Cycle, u32> {
+        any()
+    }
+}
+
+/// A bus that may answer anything.
+struct AnyBus;
+
+impl ErrorType for AnyBus {
+    type Error = ErrorKind;
+}
+
+impl SpiDevice for AnyBus {
+    fn transaction(&mut self, operations: &mut [Operation<'_, u8>]) -> Result<(), ErrorKind> {
+        keep(operations);
         any()
     }
 }

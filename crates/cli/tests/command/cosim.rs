@@ -5,7 +5,7 @@ use crate::shell::Shell;
 #[test]
 fn a_variant_of_the_model_alone_is_refused_by_name() {
     let message = Shell::new().refusal("cosim --placement by-id --set fit=best");
-    assert!(message.contains("`placement` = by-id, `fit` = best"), "{message}");
+    assert!(message.contains("`placement`, `fit`"), "{message}");
 }
 
 #[test]
