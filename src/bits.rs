@@ -18,16 +18,16 @@ pub fn lowest(set: u64) -> Option<u8> {
     (set != 0).then(|| set.trailing_zeros() as u8)
 }
 
-/// The highest member.
+/// The members that are `preferred`, or else all of them.
 #[inline]
-pub fn highest(set: u64) -> Option<u8> {
-    set.checked_ilog2().map(|index| index as u8)
+pub fn prefer(set: u64, preferred: u64) -> u64 {
+    core::hint::select_unpredictable(set & preferred == 0, set, set & preferred)
 }
 
 /// The lowest member outside `passed`, or else the lowest of all: one turn of a round robin.
 #[inline]
 pub fn rotate(set: u64, passed: u64) -> Option<u8> {
-    lowest(if set & !passed == 0 { set } else { set & !passed })
+    lowest(prefer(set, !passed))
 }
 
 /// The members, ascending.

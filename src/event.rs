@@ -5,11 +5,21 @@ use crate::{Launch, PerResource};
 /// A point in time. The caller owns the clock.
 pub type Cycle = u64;
 
+/// The earlier of two cycles, where `None` is never.
+#[inline]
+pub(crate) fn earlier(one: Option<Cycle>, other: Option<Cycle>) -> Option<Cycle> {
+    match (one, other) {
+        (Some(one), Some(other)) => Some(one.min(other)),
+        _ => one.or(other),
+    }
+}
+
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident($integer:ty);)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         pub struct $name(pub $integer);
 
         impl core::fmt::Display for $name {
@@ -35,6 +45,7 @@ ids! {
 
 /// A resident block. It names both the slot and the occupant, so a stale handle is refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Block {
     /// The kernel that it belongs to.
     pub kernel: KernelId,
@@ -48,6 +59,7 @@ pub struct Block {
 
 /// A block and what the dispatcher gave it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Placement {
     /// Which block goes where.
     pub block: Block,
@@ -65,6 +77,7 @@ pub struct Placement {
 
 /// A limit on one tenant's blocks on one SM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Cap {
     /// The SM.
     pub sm: SmId,
@@ -83,6 +96,7 @@ impl Cap {
 
 /// One tenant's thread instructions per epoch on one SM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Quota {
     /// The SM.
     pub sm: SmId,
@@ -96,6 +110,7 @@ pub struct Quota {
 
 /// A warp reaching a barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Arrival {
     /// The warp's SM.
     pub sm: SmId,
@@ -111,6 +126,7 @@ pub struct Arrival {
 
 /// An input to the schedulers, or one of their decisions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Event {
     /// Input: the host submits a kernel.
     Launch(Launch),

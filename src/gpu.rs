@@ -2,6 +2,7 @@
 
 use crate::capacity::Row;
 use crate::device::SmSet;
+use crate::event::earlier;
 use crate::{Capacity, ConfigError, Cycle, Device, Dispatcher, Event, Rule, Sm, SmId, Violation};
 
 /// The whole model, with the device's own policies. A snapshot is a `clone`.
@@ -47,12 +48,13 @@ impl<C: Capacity> Gpu<C> {
     /// Makes the decisions of `cycle`, and hands each to `emit`.
     pub fn step(&mut self, cycle: Cycle, mut emit: impl FnMut(&Event)) -> Result<(), Violation> {
         let Self { dispatcher, sms, busy } = self;
-        let mut wiring = Ok(());
+        let mut fault = None;
+        let mut note = |wired: Result<(), Violation>| fault = fault.or(wired.err());
         dispatcher.step(cycle, |event| {
             if let Some(id) = event.sm()
                 && let Some(sm) = sms.get_mut(usize::from(id.0))
             {
-                wiring = wiring.and(sm.commit(cycle, event));
+                note(commit(sm, cycle, event));
                 busy.set(id, true);
             }
             emit(event);
@@ -61,7 +63,7 @@ impl<C: Capacity> Gpu<C> {
             let Some(sm) = sms.get_mut(usize::from(id.0)) else { break };
             sm.step(cycle, |event| {
                 if let Event::Retire(_) | Event::Preempt(_) = event {
-                    wiring = wiring.and(dispatcher.input(cycle, event));
+                    note(dispatcher.input(cycle, event));
                 }
                 emit(event);
             })?;
@@ -69,7 +71,7 @@ impl<C: Capacity> Gpu<C> {
                 busy.set(id, false);
             }
         }
-        wiring
+        fault.map_or(Ok(()), Err)
     }
 
     /// Applies an input of `cycle`, or refuses it and changes nothing. Decisions are refused.
@@ -77,29 +79,28 @@ impl<C: Capacity> Gpu<C> {
         Rule::NotAnInput.require(event.is_input())?;
         let count = usize::from(self.dispatcher.tables().device().sms);
         let sms = self.sms.get_mut(..count).unwrap_or_default();
-        let sm = match (event.sm(), event) {
-            (Some(id), _) => sms.get_mut(usize::from(id.0)).ok_or(Rule::UnknownSm)?,
-            (None, Event::Epoch) => {
-                return sms.iter_mut().try_for_each(|sm| sm.commit(cycle, event));
+        let Some(id) = event.sm() else {
+            if let Event::Epoch | Event::Reset = event {
+                sms.iter_mut().try_for_each(|sm| commit(sm, cycle, event))?;
             }
-            (None, Event::Reset) => {
-                self.busy = SmSet::EMPTY;
-                sms.iter_mut().try_for_each(|sm| sm.commit(cycle, event))?;
-                return self.dispatcher.input(cycle, event);
+            match event {
+                Event::Epoch => return Ok(()),
+                Event::Reset => self.busy = SmSet::EMPTY,
+                _ => {}
             }
-            (None, _) => return self.dispatcher.input(cycle, event),
+            return self.dispatcher.input(cycle, event);
         };
+        let sm = sms.get_mut(usize::from(id.0)).ok_or(Rule::UnknownSm)?;
         match *event {
             Event::Exit { warp, .. } => {
                 let block = sm.tables().block_of(warp).ok_or(Rule::UnknownWarp)?;
-                sm.commit(cycle, event)?;
-                self.dispatcher.warp_exited(block)
+                commit(sm, cycle, event)?;
+                return self.dispatcher.warp_exited(block);
             }
-            Event::Cap(_) => {
-                self.dispatcher.input(cycle, event).and_then(|()| sm.commit(cycle, event))
-            }
-            _ => sm.commit(cycle, event),
+            Event::Cap(_) => self.dispatcher.input(cycle, event)?,
+            _ => {}
         }
+        commit(sm, cycle, event)
     }
 
     /// The first cycle after `now` that needs a [`step`](Self::step), if no input comes first.
@@ -111,8 +112,13 @@ impl<C: Capacity> Gpu<C> {
                 break;
             }
             let own = self.sms.get(usize::from(id.0)).and_then(|sm| sm.next_cycle(now));
-            next = next.into_iter().chain(own).min();
+            next = earlier(next, own);
         }
         next
     }
+}
+
+/// [`Sm::commit`] is inlined at every call; this is the one copy for events of any kind.
+fn commit<C: Capacity>(sm: &mut Sm<C>, cycle: Cycle, event: &Event) -> Result<(), Violation> {
+    sm.commit(cycle, event)
 }

@@ -9,6 +9,7 @@ use crate::{
 
 /// A kernel as the host submits it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Launch {
     /// Its id.
     pub kernel: KernelId,
@@ -59,6 +60,7 @@ impl Launch {
 ///
 /// Amounts are in each resource's [unit](Device::unit).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Footprint {
     /// Warps in a block.
     pub warps: u8,
@@ -88,6 +90,16 @@ impl Row for Footprint {
 impl Footprint {
     /// Reduces a launch, or says why the device can never run it.
     pub fn new(device: &Device, launch: &Launch) -> Result<Self, Violation> {
+        Self::with_split(device, launch, device.sharing.resource())
+    }
+
+    /// `split` is the resource that pairs share. Where it is a constant `None`, their code goes.
+    #[inline]
+    pub(crate) fn with_split(
+        device: &Device,
+        launch: &Launch,
+        split: Option<Resource>,
+    ) -> Result<Self, Violation> {
         Rule::EmptyLaunch.require(launch.blocks > 0 && launch.threads > 0)?;
         Rule::UnknownTenant.require(launch.tenant.is_none_or(|id| id.0 < device.tenants))?;
         let occupancy = Occupancy::new(device, launch.threads, &launch.request);
@@ -107,7 +119,7 @@ impl Footprint {
         let mut footprint =
             Self { warps: warps as u8, occupancy: occupancy.blocks() as u8, need, ..Self::EMPTY };
         let mut shared = u64::from(need.shared) * u64::from(footprint.occupancy);
-        if let Some(resource) = device.sharing.resource() {
+        if let Some(resource) = split {
             let percent = u64::from(device.private_percent);
             footprint.private = (u64::from(need[resource]) * percent).div_ceil(100) as u32;
             footprint.pairs = footprint.idle_pairs(device, &occupancy, resource).unwrap_or(0);

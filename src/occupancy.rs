@@ -7,6 +7,7 @@ use crate::{Device, PerResource, Resource};
 
 /// Something that bounds the blocks on an SM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Limit {
     /// The threads that one block may have.
     Threads,
@@ -16,6 +17,10 @@ pub enum Limit {
     BlockSlots,
     /// One of the device's resources.
     Resource(Resource),
+    /// The most that a launch may ask of a resource.
+    MaxRequest(Resource),
+    /// The most that one block may take of it.
+    MaxBlock(Resource),
 }
 
 /// Prints the device key behind the limit.
@@ -26,12 +31,15 @@ impl fmt::Display for Limit {
             Self::WarpSlots => f.write_str("warp_slots"),
             Self::BlockSlots => f.write_str("block_slots"),
             Self::Resource(resource) => resource.fmt(f),
+            Self::MaxRequest(resource) => write!(f, "{resource}.max_request"),
+            Self::MaxBlock(resource) => write!(f, "{resource}.max_block"),
         }
     }
 }
 
 /// More of something is wanted than there is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Misfit {
     /// Of what.
     pub limit: Limit,
@@ -56,12 +64,18 @@ impl fmt::Display for Misfit {
 /// The blocks that one limit allows: none at all, any number, or this many.
 type Bound = Result<Option<u32>, Misfit>;
 
+const LIMITS: [Limit; 7] = {
+    let [a, b, c, d, e] = Resource::ALL;
+    use Limit::{BlockSlots, Resource as Of, WarpSlots};
+    [WarpSlots, BlockSlots, Of(a), Of(b), Of(c), Of(d), Of(e)]
+};
+
 /// The blocks of one kernel that each limit allows on an idle SM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Occupancy {
-    warps: Bound,
-    block_slots: u8,
-    resources: PerResource<Bound>,
+    /// For each of [`LIMITS`] that applies.
+    blocks: [Option<u32>; LIMITS.len()],
+    misfit: Option<Misfit>,
 }
 
 /// What a CUDA program can say about shared memory. NVIDIA's calculator takes these into account;
@@ -97,17 +111,37 @@ const DEFAULT_SHARED_LIMIT: u32 = 48 * 1024;
 impl Occupancy {
     /// The occupancy of blocks of `threads` threads, as the dispatcher sees it.
     pub fn new(device: &Device, threads: u32, request: &PerResource<u32>) -> Self {
-        let warps = device.warps_for(threads);
-        let slots = u32::from(device.warp_slots);
-        Self {
-            warps: Misfit::check(Limit::WarpSlots, warps.into(), slots)
-                .and(Misfit::check(Limit::Threads, threads.into(), device.max_threads))
-                .map(|()| slots.checked_div(warps)),
-            block_slots: device.block_slots,
-            resources: PerResource::from_fn(|resource| {
-                bound(device, resource, &device.resources[resource], request[resource], warps)
-            }),
+        Self::with_shared(device, threads, request, &device.resources.shared)
+    }
+
+    fn with_shared(
+        device: &Device,
+        threads: u32,
+        request: &PerResource<u32>,
+        shared: &ResourceSpec,
+    ) -> Self {
+        let (warps, slots) = (device.warps_for(threads), u32::from(device.warp_slots));
+        let mut occupancy = Self { blocks: [None; _], misfit: None };
+        for (&limit, blocks) in LIMITS.iter().zip(&mut occupancy.blocks) {
+            let bound = match limit {
+                Limit::Resource(kind) => {
+                    let spec =
+                        if kind == Resource::Shared { shared } else { &device.resources[kind] };
+                    bound(device, kind, spec, request[kind], warps)
+                }
+                Limit::BlockSlots => Ok(Some(device.block_slots.into())),
+                _ => Misfit::check(limit, warps.into(), slots)
+                    .and_then(|()| {
+                        Misfit::check(Limit::Threads, threads.into(), device.max_threads)
+                    })
+                    .map(|()| slots.checked_div(warps)),
+            };
+            *blocks = bound.unwrap_or_else(|misfit| {
+                occupancy.misfit.get_or_insert(misfit);
+                Some(0)
+            });
         }
+        occupancy
     }
 
     /// The occupancy as NVIDIA's calculator gives it, or `None` for a launch that it calls invalid.
@@ -124,23 +158,21 @@ impl Occupancy {
         if hints.without_opt_in {
             shared.max_request = DEFAULT_SHARED_LIMIT;
         }
-        let mut occupancy = Self::new(device, threads, request);
-        occupancy.resources.shared =
-            bound(device, Resource::Shared, &shared, request.shared, warps);
-        (threads > 0).then_some(occupancy)
+        (threads > 0).then(|| Self::with_shared(device, threads, request, &shared))
     }
 
     /// Each limit that applies, with the blocks that it allows.
     pub fn limits(&self) -> impl Iterator<Item = (Limit, u32)> + use<> {
-        self.bounds().filter_map(|(limit, bound)| match bound {
-            Ok(blocks) => Some((limit, blocks?)),
-            Err(misfit) => Some((misfit.limit, 0)),
-        })
+        let mut limits = LIMITS;
+        if let Some(Misfit { limit: Limit::Threads, .. }) = self.misfit {
+            limits[0] = Limit::Threads;
+        }
+        limits.into_iter().zip(self.blocks).filter_map(|(limit, blocks)| Some((limit, blocks?)))
     }
 
     /// Blocks per SM; 0 if the kernel cannot launch.
     pub fn blocks(&self) -> u32 {
-        self.limits().map(|(_, blocks)| blocks).min().unwrap_or(0)
+        self.blocks.iter().fold(u32::MAX, |least, blocks| least.min(blocks.unwrap_or(least)))
     }
 
     /// The limits that allow no more than that.
@@ -151,15 +183,7 @@ impl Occupancy {
 
     /// Why not even one block fits, if so.
     pub fn misfit(&self) -> Option<Misfit> {
-        self.bounds().find_map(|(_, bound)| bound.err())
-    }
-
-    fn bounds(&self) -> impl Iterator<Item = (Limit, Bound)> + use<> {
-        let block_slots = Ok(Some(self.block_slots.into()));
-        let resources = Resource::ALL.map(|kind| (Limit::Resource(kind), self.resources[kind]));
-        [(Limit::WarpSlots, self.warps), (Limit::BlockSlots, block_slots)]
-            .into_iter()
-            .chain(resources)
+        self.misfit
     }
 }
 
@@ -168,26 +192,27 @@ fn bound(device: &Device, kind: Resource, spec: &ResourceSpec, request: u32, war
     if device.resources[kind].size == 0 {
         return Ok(None);
     }
-    let fits = |granules: u64, present| {
-        Misfit::check(Limit::Resource(kind), granules.saturating_mul(spec.granule.into()), present)
+    let fits = |limit, granules: u64, present| {
+        Misfit::check(limit, granules.saturating_mul(spec.granule.into()), present)
     };
     if spec.max_request > 0 {
-        Misfit::check(Limit::Resource(kind), request.into(), spec.max_request)?;
+        Misfit::check(Limit::MaxRequest(kind), request.into(), spec.max_request)?;
     }
     if spec.max_block > 0 {
         let rounded = if spec.is_per_warp() { warps.saturating_add(3) & !3 } else { warps };
-        fits(spec.block_need(request, device.warp_size, rounded), spec.max_block)?;
+        let need = spec.block_need(request, device.warp_size, rounded);
+        fits(Limit::MaxBlock(kind), need, spec.max_block)?;
     }
     if spec.scope != Scope::Scheduler {
         let need = spec.block_need(request, device.warp_size, warps);
-        fits(need, spec.size)?;
+        fits(Limit::Resource(kind), need, spec.size)?;
         return Ok(spec.granules(spec.size).checked_div(need as u32));
     }
     let pools = u32::from(device.schedulers).max(1);
     let need = spec.need(request, device.warp_size, warps);
     // The fullest pool has to fit, so the warps are rounded up to a whole turn.
     let turns = u64::from(warps.div_ceil(pools));
-    fits(need.saturating_mul(turns * u64::from(pools)), spec.size)?;
+    fits(Limit::Resource(kind), need.saturating_mul(turns * u64::from(pools)), spec.size)?;
     let per_pool = spec.granules(spec.size / pools).checked_div(need as u32);
     Ok(per_pool.and_then(|per_pool| (per_pool * pools).checked_div(warps)))
 }

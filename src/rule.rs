@@ -23,6 +23,7 @@ use crate::{Limit, Misfit, SlotId};
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Rule {
     /// The model is given only inputs; it makes the decisions itself.
     NotAnInput,
@@ -130,6 +131,7 @@ pub enum Rule {
 
 /// The figures behind a [`Violation`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Detail {
     /// The event says it all.
     None,
@@ -160,6 +162,7 @@ pub enum Detail {
 
 /// Why an event was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Violation {
     /// The rule that it would break.
     pub rule: Rule,
@@ -175,8 +178,8 @@ impl Rule {
 
     /// Fails under this rule unless it `holds`.
     #[inline]
-    pub(crate) fn require(self, holds: bool) -> Result<(), Violation> {
-        if holds { Ok(()) } else { Err(self.into()) }
+    pub(crate) fn require(self, holds: bool) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(self) }
     }
 
     /// Fails under this rule unless the two agree.
@@ -185,12 +188,14 @@ impl Rule {
         if expected == seen { Ok(()) } else { Err(self.with(Detail::Differs { expected, seen })) }
     }
 
+    #[inline]
     pub(crate) fn with(self, detail: Detail) -> Violation {
         Violation { rule: self, detail }
     }
 }
 
 impl From<Rule> for Violation {
+    #[inline]
     fn from(rule: Rule) -> Self {
         rule.with(Detail::None)
     }

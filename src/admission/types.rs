@@ -38,6 +38,7 @@ impl Rules {
 
 /// A client. Once it has disconnected its id is refused, even if the slot is in use again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct ClientId {
     /// Its row in the table.
     pub slot: u16,
@@ -47,6 +48,7 @@ pub struct ClientId {
 
 /// A wish for memory on one device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Request {
     /// How much; 0 for a whole device.
     pub bytes: u64,
@@ -68,6 +70,7 @@ impl Request {
 
 /// The answer to a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Decision {
     /// The client now holds the memory.
     Granted {
@@ -87,6 +90,7 @@ pub enum Decision {
 
 /// Why a call is refused. A refused call changes nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Refusal {
     /// There is no device, one without memory, or more than the tables hold.
     BadDevices,

@@ -101,7 +101,8 @@ impl<C: Capacity, const BURST: usize> Exact<C, BURST> {
                     fits &= decisions.push(*event).is_ok();
                 }
             });
-            stepped.and(Rule::TableFull.require(fits)).map_err(|why| Finding::at(why, next))?;
+            let stepped = stepped.and_then(|()| Ok(Rule::TableFull.require(fits)?));
+            stepped.map_err(|why| Finding::at(why, next))?;
         }
         Ok(())
     }

@@ -65,6 +65,7 @@ impl core::error::Error for Finding {}
 
 /// Why the checker went no further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Stop {
     /// A rule was broken; [`Checker::finding`](super::Checker::finding) has the details.
     Broken(Rule),
@@ -74,6 +75,7 @@ pub enum Stop {
 
 /// What can be wrong with a record as such.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Malformed {
     /// It lacks a field that its kind needs.
     Missing(Kind, Field),

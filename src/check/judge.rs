@@ -100,8 +100,10 @@ impl Judge {
 
     /// Lets a violation pass if its rule is waived.
     #[inline]
-    pub fn unless_waived(&self, result: Result<(), Violation>) -> Result<(), Violation> {
-        result.or_else(|why| if self.applies(why.rule) { Err(why) } else { Ok(()) })
+    pub fn unless_waived(&self, result: Result<(), impl Into<Violation>>) -> Result<(), Violation> {
+        result
+            .map_err(Into::into)
+            .or_else(|why| if self.applies(why.rule) { Err(why) } else { Ok(()) })
     }
 
     /// Lets `seen` pass if the log may lack `kind`, or else if the rule is waived.

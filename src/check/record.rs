@@ -21,6 +21,7 @@ use crate::{Cycle, KernelId, Launch, PerResource, Resource};
 #[strum(serialize_all = "lowercase")]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Kind {
     /// The run is over.
     End,
@@ -105,6 +106,7 @@ macro_rules! record {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
         #[strum(serialize_all = "snake_case")]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         pub enum Field {
             $($(#[$doc])* $variant,)*
         }

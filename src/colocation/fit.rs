@@ -2,7 +2,6 @@
 
 use core::num::NonZeroU32;
 
-use super::shape::enabled_sms;
 use super::{Freedom, Shape, Subject, Version};
 use crate::device::{Fit, Overtaking, Scope};
 use crate::{Device, Footprint, KernelId, Launch, Limit, Occupancy, Resource, pools};
@@ -67,7 +66,7 @@ impl Pair<'_> {
         let alone = Occupancy::new(device, second.threads, &second.request);
         alone.limits().map(move |(limit, most)| {
             let beside = match limit {
-                Limit::Threads => None,
+                Limit::Threads | Limit::MaxRequest(_) | Limit::MaxBlock(_) => None,
                 Limit::BlockSlots => most.checked_sub(placed),
                 Limit::WarpSlots => u32::from(device.warp_slots)
                     .saturating_sub(device.warps_for(first.threads).saturating_mul(placed))
@@ -88,7 +87,7 @@ impl Pair<'_> {
                 &self.device.resources[resource],
                 charges(self.device, resource, self.shapes(plan)),
             );
-            let blocks = enabled_sms(self.device) * u32::from(plan[0].blocks);
+            let blocks = self.device.enabled_sms().count() as u32 * u32::from(plan[0].blocks);
             spec.scope == Scope::Device
                 && need.saturating_mul(blocks.into()) > spec.granules(spec.size).into()
         };
@@ -202,7 +201,11 @@ fn leftover(device: &Device, resource: Resource, placed: u32, shapes: [Shape; 2]
     let spec = &device.resources[resource];
     if spec.scope != Scope::Scheduler {
         let [first, second] = charges(device, resource, shapes);
-        let sms = if spec.scope == Scope::Device { enabled_sms(device) } else { 1 };
+        let sms = if spec.scope == Scope::Device {
+            device.enabled_sms().count().max(1) as u32
+        } else {
+            1
+        };
         let capacity = u64::from(spec.granules(spec.size).checked_div(sms)?);
         let free = capacity.checked_sub(first.checked_mul(placed.into())?)?;
         return Some(free.checked_div(second)? as u32);

@@ -100,10 +100,6 @@ impl Subject {
 
     /// The most blocks that the grid gives one SM, when they are spread evenly.
     pub(super) fn supply(&self, device: &Device, parts: u8) -> u32 {
-        self.grid.saturating_mul(parts.into()).div_ceil(enabled_sms(device))
+        self.grid.saturating_mul(parts.into()).div_ceil(device.enabled_sms().count().max(1) as u32)
     }
-}
-
-pub(super) fn enabled_sms(device: &Device) -> u32 {
-    u32::from(device.sms).saturating_sub(device.disabled_sms.iter().count() as u32).max(1)
 }

@@ -163,7 +163,13 @@ impl Device {
 
     /// The SMs that get blocks, ascending.
     pub fn enabled_sms(&self) -> impl Iterator<Item = crate::SmId> + Clone {
-        (0..self.sms).map(crate::SmId).filter(|&sm| !self.disabled_sms.contains(sm))
+        (0..self.sms).map(crate::SmId).filter(|&sm| self.is_enabled(sm))
+    }
+
+    /// Whether `sm` is one of them.
+    #[inline]
+    pub fn is_enabled(&self, sm: crate::SmId) -> bool {
+        sm.0 < self.sms && !self.disabled_sms.contains(sm)
     }
 
     /// The warps in a block of `threads`.

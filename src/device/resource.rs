@@ -10,6 +10,7 @@ use super::variants::variants;
     Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::IntoStaticStr,
 )]
 #[strum(serialize_all = "snake_case")]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Resource {
     /// Vector registers.
     Registers,
@@ -34,6 +35,7 @@ impl Resource {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(deny_unknown_fields, default))]
 #[cfg_attr(feature = "serde", serde(bound(deserialize = "T: serde::Deserialize<'de> + Default")))]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct PerResource<T> {
     /// For [`Resource::Registers`].
     pub registers: T,

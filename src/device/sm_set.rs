@@ -27,9 +27,17 @@ impl SmSet {
 
     /// The members, ascending.
     #[inline]
-    pub fn iter(self) -> impl Iterator<Item = SmId> {
-        self.0.into_iter().enumerate().flat_map(|(index, word)| {
-            bits::members(word).map(move |bit| SmId(index as u16 * 64 + u16::from(bit)))
+    pub fn iter(mut self) -> impl Iterator<Item = SmId> {
+        let mut index = 0;
+        core::iter::from_fn(move || {
+            loop {
+                let word = self.0.get_mut(usize::from(index))?;
+                if let Some(bit) = bits::lowest(*word) {
+                    *word &= *word - 1;
+                    return Some(SmId(index * 64 + u16::from(bit)));
+                }
+                index += 1;
+            }
         })
     }
 }

@@ -11,6 +11,7 @@ const MAX_RANGE_GRANULES: u32 = 1 << 26;
 
 /// Why a device is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum ConfigError {
     /// A number is too small, or too large for the model or for this build's tables.
     OutOfRange {
@@ -87,12 +88,9 @@ impl Device {
         for (key, value, min, max) in ranges {
             ConfigError::check_range(key, value, min..=max)?;
         }
-        let (disabled, past_end) = self
-            .disabled_sms
-            .iter()
-            .fold((0, false), |(count, past), sm| (count + 1, past || sm.0 >= self.sms));
+        let past_end = self.disabled_sms.iter().any(|sm| sm.0 >= self.sms);
         conflict(past_end, "disabled_sms", "names an SM that the device lacks")?;
-        conflict(disabled == self.sms, "disabled_sms", "leaves no SM")?;
+        conflict(self.enabled_sms().next().is_none(), "disabled_sms", "leaves no SM")?;
         if let Some(resource) = self.sharing.resource() {
             let is_global = self.resources[resource].scope == Scope::Device;
             conflict(is_global, "sharing", "needs a resource that belongs to the SM")?;
@@ -127,8 +125,7 @@ impl Device {
                 scope => {
                     counters += match scope {
                         Scope::Scheduler => self.schedulers,
-                        Scope::Sm => u8::from(!spec.ranged),
-                        Scope::Device => 0,
+                        Scope::Sm | Scope::Device => u8::from(!spec.ranged),
                     };
                     continue;
                 }

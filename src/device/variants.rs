@@ -10,6 +10,7 @@ macro_rules! variants {
         #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
         #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         #[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         pub enum $name { $($variants)* }
     )*};
 }

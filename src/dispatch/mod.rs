@@ -15,6 +15,7 @@ use self::delay::{DelayLine, Link};
 use crate::bits::bit;
 use crate::capacity::Row;
 use crate::device::FreeAt;
+use crate::event::earlier;
 use crate::{Block, Capacity, ConfigError, Cycle, Device, Event, Rule, SlotId, SmId, Violation};
 
 /// The block dispatcher: its tables, a policy, and the pipeline around them.
@@ -70,6 +71,7 @@ impl<C: Capacity> Dispatcher<C> {
 
 impl<C: Capacity, P: PlacementPolicy> Dispatcher<C, P> {
     /// A dispatcher of no device yet.
+    #[inline(always)] // So that it is built where it is to stay.
     pub const fn with_policy(policy: P) -> Self {
         Self {
             policy,
@@ -104,18 +106,23 @@ impl<C: Capacity, P: PlacementPolicy> Dispatcher<C, P> {
     #[inline]
     pub fn input(&mut self, cycle: Cycle, event: &Event) -> Result<(), Violation> {
         match *event {
-            Event::Retire(block) => return self.retire(cycle, block),
-            Event::Launch(_) | Event::Cap(_) | Event::Preempt(_) => self.commit(cycle, event)?,
-            Event::Cancel { .. } => {
-                self.commit(cycle, event)?;
+            Event::Retire(block) => Ok(self.retire(cycle, block)?),
+            _ => self.command(cycle, event),
+        }
+    }
+
+    fn command(&mut self, cycle: Cycle, event: &Event) -> Result<(), Violation> {
+        use Event::{Cancel, Cap, Launch, Preempt, Reset};
+        Rule::NotAnInput
+            .require(matches!(event, Launch(_) | Cancel { .. } | Cap(_) | Preempt(_) | Reset))?;
+        self.commit(cycle, event)?;
+        match event {
+            Cancel { .. } => {
                 let latency = self.tables.device().dispatch_latency;
                 self.clock.finish_from = cycle.saturating_add(u64::from(latency) + 1);
             }
-            Event::Reset => {
-                self.commit(cycle, event)?;
-                self.flush();
-            }
-            _ => return Err(Rule::NotAnInput.into()),
+            Reset => self.flush(),
+            _ => {}
         }
         Ok(())
     }
@@ -157,10 +164,10 @@ impl<C: Capacity, P: PlacementPolicy> Dispatcher<C, P> {
         let blocks = self.tables.device().dispatch_blocks;
         let paid_at = clock.debt_at.saturating_add(clock.debt.checked_div(blocks.into())?.into());
         let attempt = if clock.stuck { self.tables.queue_changes_at() } else { 0 };
-        let attempt = (attempt < Cycle::MAX).then_some(attempt.max(paid_at));
-        let finish = self.tables.due_finish().map(|_| clock.finish_from);
-        let next = [attempt, finish, clock.placing.due(), clock.freeing.due()];
-        Some(next.into_iter().flatten().min()?.max(now.checked_add(1)?))
+        let mut next = (attempt < Cycle::MAX).then_some(attempt.max(paid_at));
+        next = earlier(next, self.tables.due_finish().map(|_| clock.finish_from));
+        next = earlier(next, earlier(clock.placing.due(), clock.freeing.due()));
+        Some(next?.max(now.checked_add(1)?))
     }
 
     #[inline]
@@ -186,7 +193,7 @@ impl<C: Capacity, P: PlacementPolicy> Dispatcher<C, P> {
         Ok(())
     }
 
-    fn retire(&mut self, cycle: Cycle, block: Block) -> Result<(), Violation> {
+    fn retire(&mut self, cycle: Cycle, block: Block) -> Result<(), Rule> {
         self.tables.kernel_of(block)?;
         let running = self.running.get_mut(usize::from(block.sm.0)).ok_or(Rule::UnknownSm)?;
         Rule::UnknownBlock.require(*running & bit(block.slot.0) != 0)?;

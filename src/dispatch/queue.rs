@@ -1,7 +1,7 @@
 //! The kernel table: who blocks whom, and who is first in the queue.
 
 use crate::capacity::Row;
-use crate::{Capacity, Cycle, Device, KernelId, Launch, Rule, TenantId, Violation};
+use crate::{Capacity, Cycle, Device, KernelId, Launch, Rule, TenantId};
 
 /// An unfinished kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,11 +56,13 @@ impl Row for Kernel {
 
 impl Kernel {
     /// Whether it has no unplaced and no unfreed block.
+    #[inline]
     pub fn is_done(&self) -> bool {
         !self.has_unplaced() && self.resident == 0
     }
 
     /// Whether it has a new or a saved block to place.
+    #[inline]
     pub fn has_unplaced(&self) -> bool {
         self.placed < self.blocks || self.saved > 0
     }
@@ -71,6 +73,7 @@ impl Kernel {
     }
 
     /// Whether it waits for an `earlier` launch, which is in `slot`.
+    #[inline]
     fn waits_for(&self, slot: u16, earlier: &Self) -> bool {
         let ordered = |(own, other): (u32, u32)| {
             own == other || own == Launch::NULL_STREAM || other == Launch::NULL_STREAM
@@ -81,8 +84,32 @@ impl Kernel {
     }
 }
 
-/// A kernel's place in the queue: priority, queued cycle, launch order. Lower goes first.
-pub(super) type Rank = (i32, Cycle, usize);
+/// A kernel's place in the queue, and its slot. Lower goes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank(u128);
+
+impl Rank {
+    pub const FIRST: Self = Self(0);
+
+    #[inline]
+    pub fn new(priority: i32, queued_at: Cycle, age: u16, slot: u16) -> Self {
+        let priority = u128::from(priority.abs_diff(i32::MIN));
+        Self(
+            priority << 96 | u128::from(queued_at) << 32 | u128::from(age) << 16 | u128::from(slot),
+        )
+    }
+
+    #[inline]
+    pub fn slot(self) -> u16 {
+        self.0 as u16
+    }
+
+    /// The least rank behind this one.
+    #[inline]
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Queue<C: Capacity> {
@@ -90,21 +117,23 @@ pub(super) struct Queue<C: Capacity> {
     /// The slots in use, in launch order.
     order: C::PerKernel<u16>,
     len: u16,
+    /// How many of those have no blockers, are running, and are done.
+    unblocked: u16,
     running: u16,
     done: u16,
 }
 
 impl<C: Capacity> Queue<C> {
     pub const EMPTY: Self =
-        Self { kernels: Row::EMPTY, order: Row::EMPTY, len: 0, running: 0, done: 0 };
+        Self { kernels: Row::EMPTY, order: Row::EMPTY, len: 0, unblocked: 0, running: 0, done: 0 };
 
     pub fn clear(&mut self) {
-        for &slot in self.order.iter().take(self.len.into()) {
+        for &slot in self.order.get(..self.len.into()).unwrap_or_default() {
             if let Some(kernel) = self.kernels.get_mut(usize::from(slot)) {
                 *kernel = Kernel::EMPTY;
             }
         }
-        (self.len, self.running, self.done) = (0, 0, 0);
+        (self.len, self.unblocked, self.running, self.done) = (0, 0, 0, 0);
     }
 
     pub fn len(&self) -> u16 {
@@ -118,8 +147,8 @@ impl<C: Capacity> Queue<C> {
 
     /// The kernels and their slots, in launch order.
     pub fn iter(&self) -> impl Iterator<Item = (u16, &Kernel)> {
-        let slots = self.order.iter().take(self.len.into());
-        slots.filter_map(|&slot| Some((slot, self.kernels.get(usize::from(slot))?)))
+        let slots = self.order.get(..self.len.into()).unwrap_or_default();
+        slots.iter().map_while(|&slot| Some((slot, self.kernels.get(usize::from(slot))?)))
     }
 
     pub fn find(&self, id: KernelId) -> Option<u16> {
@@ -140,13 +169,11 @@ impl<C: Capacity> Queue<C> {
         kernel.placed > 0 || self.running < device.max_kernels
     }
 
-    /// The kernels that want a block, now or once their launch latency is over.
-    pub fn wanting(&self, device: &Device) -> impl Iterator<Item = (Rank, u16, &Kernel)> {
-        self.iter().enumerate().filter_map(|(age, (slot, kernel))| {
-            let wants = kernel.blockers == 0 && kernel.has_unplaced();
-            let rank = (kernel.priority, kernel.queued_at, age);
-            (wants && self.may_run(device, kernel)).then_some((rank, slot, kernel))
-        })
+    /// The kernels that have no blockers, each after its place in launch order and its slot.
+    #[inline]
+    pub fn unblocked(&self) -> impl Iterator<Item = (u16, u16, &Kernel)> {
+        let all = self.iter().enumerate().map(|(age, (slot, kernel))| (age as u16, slot, kernel));
+        all.filter(|(.., kernel)| kernel.blockers == 0).take(self.unblocked.into())
     }
 
     /// The earliest launch that is done.
@@ -159,15 +186,7 @@ impl<C: Capacity> Queue<C> {
     }
 
     /// Adds a kernel, and returns its slot.
-    pub fn push(
-        &mut self,
-        device: &Device,
-        cycle: Cycle,
-        launch: &Launch,
-    ) -> Result<u16, Violation> {
-        Rule::DuplicateKernel.require(self.find(launch.kernel).is_none())?;
-        let slot = (0..device.kernel_slots).find(|&slot| self.get(slot).is_none());
-        let slot = slot.ok_or(Rule::TableFull)?;
+    pub fn push(&mut self, device: &Device, cycle: Cycle, launch: &Launch) -> Result<u16, Rule> {
         let mut kernel = Kernel {
             id: launch.kernel,
             blocks: launch.blocks,
@@ -176,14 +195,19 @@ impl<C: Capacity> Queue<C> {
             stream: launch.stream,
             local: launch.local,
             tenant: launch.tenant,
-            after: launch
-                .after
-                .map(|id| id.and_then(|id| self.find(id)).map_or(0, |slot| slot + 1)),
             in_use: true,
             ..Kernel::EMPTY
         };
-        let blockers = self.iter().filter(|(slot, other)| kernel.waits_for(*slot, other));
-        kernel.blockers = blockers.count() as u16;
+        for (after, id) in kernel.after.iter_mut().zip(&launch.after) {
+            *after = id.and_then(|id| self.find(id)).map_or(0, |slot| slot + 1);
+        }
+        for (slot, earlier) in self.iter() {
+            Rule::DuplicateKernel.require(earlier.id != kernel.id)?;
+            kernel.blockers += u16::from(kernel.waits_for(slot, earlier));
+        }
+        Rule::TableFull.require(self.len < device.kernel_slots)?;
+        let slot = self.kernels.iter().position(|row| !row.in_use).ok_or(Rule::TableFull)? as u16;
+        self.unblocked += u16::from(kernel.blockers == 0);
         *self.order.get_mut(usize::from(self.len)).ok_or(Rule::TableFull)? = slot;
         *self.kernels.get_mut(usize::from(slot)).ok_or(Rule::TableFull)? = kernel;
         self.len += 1;
@@ -209,6 +233,7 @@ impl<C: Capacity> Queue<C> {
                 core::mem::swap(place, &mut carried);
             }
         }
+        self.unblocked = self.iter().filter(|(_, kernel)| kernel.blockers == 0).count() as u16;
     }
 
     /// Changes a kernel's block counts, and keeps the totals in step.
@@ -222,23 +247,24 @@ impl<C: Capacity> Queue<C> {
     }
 
     /// Takes out a kernel that is done, and unblocks those that waited for it.
-    pub fn remove(&mut self, device: &Device, cycle: Cycle, slot: u16) -> Result<(), Violation> {
+    pub fn remove(&mut self, device: &Device, cycle: Cycle, slot: u16) -> Result<(), Rule> {
         let row = self.kernels.get_mut(usize::from(slot)).ok_or(Rule::UnknownKernel)?;
         Rule::EarlyFinish.require(row.is_done())?;
         let finished = core::mem::replace(row, Kernel::EMPTY);
-        let in_use = self.order.iter_mut().take(self.len.into());
-        let mut rest = in_use.skip_while(|other| **other != slot);
-        let Some(mut gap) = rest.next() else { return Ok(()) };
-        for later in rest {
-            if let Some(kernel) = self.kernels.get_mut(usize::from(*later))
-                && kernel.waits_for(slot, &finished)
-            {
+        // Later launches move up one place, from the last back to the one that goes.
+        let in_use = self.order.get_mut(..self.len.into()).unwrap_or_default();
+        let mut later = slot;
+        for place in in_use.iter_mut().rev() {
+            later = core::mem::replace(place, later);
+            let kernel = self.kernels.get_mut(usize::from(later)).filter(|_| later != slot);
+            let Some(kernel) = kernel else { break };
+            if kernel.waits_for(slot, &finished) {
                 kernel.blockers -= 1;
                 kernel.queued_at = queued_at(device, cycle);
+                self.unblocked += u16::from(kernel.blockers == 0);
             }
-            *gap = *later;
-            gap = later;
         }
+        self.unblocked -= u16::from(finished.blockers == 0);
         self.len -= 1;
         self.done -= 1;
         self.running -= u16::from(finished.placed > 0);
@@ -246,6 +272,7 @@ impl<C: Capacity> Queue<C> {
     }
 }
 
+#[inline]
 fn queued_at(device: &Device, unblocked: Cycle) -> Cycle {
     unblocked.saturating_add(1 + u64::from(device.launch_latency))
 }

@@ -1,38 +1,37 @@
-//! Which of up to 64 slots was filled first, as hardware keeps it: for each slot, those older.
+//! In which order up to 64 slots were filled.
 
-use crate::bits;
+use core::hint::select_unpredictable;
 
-/// Records that `slot` is now younger than every one of `others`.
-#[inline]
-pub(super) fn push(older: &mut [u64], slot: u8, others: u64) {
-    // What `slot` held before may still count as older than the others.
-    let keep = !bits::bit(slot);
-    older.iter_mut().for_each(|set| *set &= keep);
-    if let Some(set) = older.get_mut(usize::from(slot)) {
-        *set = others & keep;
-    }
-}
+use crate::bits::{self, bit, prefer};
 
-/// The oldest of `set`. Neighbouring slots mostly ascend in age, so this takes a step or two.
-#[inline]
-pub(super) fn oldest(older: &[u64], mut set: u64) -> Option<u8> {
-    loop {
-        let slot = bits::lowest(set)?;
-        set &= older.get(usize::from(slot))?;
-        if set == 0 {
-            return Some(slot);
+/// Each slot's rank, 63 for the youngest. Word k holds bit k of every rank, so that a search takes
+/// six steps and no branch, however many slots are in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Ages([u64; 6]);
+
+impl Ages {
+    pub const EMPTY: Self = Self([0; _]);
+
+    /// Makes `slot` the youngest, and moves those that were younger one rank down.
+    #[inline]
+    pub fn push(&mut self, slot: u8) {
+        let (own, mut younger) = (bit(slot), 0);
+        for &ranks in &self.0 {
+            younger = select_unpredictable(ranks & own == 0, younger | ranks, younger & ranks);
+        }
+        let mut borrow = younger;
+        for ranks in &mut self.0 {
+            (*ranks, borrow) = (*ranks ^ borrow | own, borrow & !*ranks);
         }
     }
-}
 
-/// The youngest of `set`.
-#[inline]
-pub(super) fn youngest(older: &[u64], mut set: u64) -> Option<u8> {
-    loop {
-        let slot = bits::highest(set)?;
-        set &= !(older.get(usize::from(slot))? | 1 << slot);
-        if set == 0 {
-            return Some(slot);
-        }
+    #[inline]
+    pub fn oldest(&self, set: u64) -> Option<u8> {
+        bits::lowest(self.0.iter().rfold(set, |set, &ranks| prefer(set, !ranks)))
+    }
+
+    #[inline]
+    pub fn youngest(&self, set: u64) -> Option<u8> {
+        bits::lowest(self.0.iter().rfold(set, |set, &ranks| prefer(set, ranks)))
     }
 }

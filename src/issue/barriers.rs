@@ -27,6 +27,7 @@ impl Barriers {
         Self { each: [Barrier { arrived: 0, count: 0 }; _], pending: 0, complete: 0, phases: 0 };
 
     /// Each barrier that has arrivals, with its id.
+    #[inline]
     pub fn pending(&self) -> impl Iterator<Item = (u8, Barrier)> {
         bits::members(self.pending.into())
             .filter_map(|id| Some((id, *self.each.get(usize::from(id))?)))
@@ -38,11 +39,13 @@ impl Barriers {
     }
 
     /// The barriers that open with the next release.
+    #[inline]
     pub fn complete(&self) -> u16 {
         self.complete
     }
 
     /// Counts an arrival from a block of `warps`.
+    #[inline]
     pub(super) fn arrive(&mut self, arrival: &Arrival, warps: u8) -> Result<(), Violation> {
         let barrier = self.each.get_mut(usize::from(arrival.barrier)).ok_or(Rule::BarrierId)?;
         Rule::BarrierCount
@@ -56,11 +59,12 @@ impl Barriers {
     }
 
     /// Marks the barriers that are complete if a whole block means `members` warps.
+    #[inline]
     pub(super) fn test(&mut self, members: u8) {
-        self.complete |= self.pending().fold(0, |complete, (id, Barrier { arrived, count })| {
-            let expected = if count == 0 { members } else { count };
-            complete | u16::from(arrived >= expected) << id
-        });
+        for id in bits::members(self.pending.into()) {
+            let Some(&Barrier { arrived, count }) = self.each.get(usize::from(id)) else { break };
+            self.complete |= u16::from(arrived >= if count == 0 { members } else { count }) << id;
+        }
     }
 
     /// Opens the complete barriers.

@@ -13,7 +13,9 @@ pub use policy::{DeviceWarpPolicy, IssueView, WarpPolicy};
 pub use tables::{Resident, SmTables};
 pub use tenants::{Counters, Tenant};
 
+use self::ages::Ages;
 use crate::capacity::Row;
+use crate::event::earlier;
 use crate::{Capacity, ConfigError, Cycle, Device, Event, Rule, SmId, Violation, WarpId, bits};
 
 /// One SM's warp scheduler: its tables, a policy, and the timing of starts.
@@ -47,6 +49,7 @@ impl<C: Capacity> Sm<C> {
 
 impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
     /// An SM of no device yet.
+    #[inline(always)] // So that it is built where it is to stay.
     pub const fn with_policy(policy: P) -> Self {
         Self { policy, start_interval: 0, next_start: 0, tables: SmTables::EMPTY }
     }
@@ -96,7 +99,7 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
     }
 
     /// The warp that a scheduler would issue now.
-    #[inline]
+    #[inline(always)]
     pub fn choose(&self, scheduler: u8) -> Option<WarpId> {
         self.policy.choose(&self.tables.view(scheduler)?)
     }
@@ -106,7 +109,12 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
     pub fn step(&mut self, cycle: Cycle, mut emit: impl FnMut(&Event)) -> Result<(), Violation> {
         let sm = self.tables.id();
         self.tables.begin(cycle);
+        let mut unserved = self.tables.eligible();
         for scheduler in 0..self.tables.schedulers() {
+            if unserved == 0 {
+                break;
+            }
+            unserved &= !self.tables.slots_of(scheduler);
             let Some(view) = self.tables.view(scheduler) else { continue };
             let Some(warp) = self.policy.choose(&view) else { continue };
             Rule::NotReady.require(view.eligible & bits::bit(warp.0) != 0)?;
@@ -165,7 +173,7 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
     }
 
     /// The first cycle after `now` that needs a [`step`](Self::step), if no input comes first.
-    #[inline]
+    #[inline(always)]
     pub fn next_cycle(&self, now: Cycle) -> Option<Cycle> {
         let next = now.checked_add(1)?;
         let change = self.tables.next_change(next);
@@ -173,7 +181,7 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
             return Some(next);
         }
         let can_start = self.tables.is_starting() && self.tables.free_warp_slots() != 0;
-        change.into_iter().chain(can_start.then_some(next.max(self.next_start))).min()
+        earlier(change, can_start.then_some(next.max(self.next_start)))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Choosing the warp that issues.
 
-use super::ages;
+use super::Ages;
+use crate::bits::prefer;
 use crate::device::WarpChoice;
 use crate::{Arrival, Device, Event, WarpId, bits};
 
@@ -19,20 +20,20 @@ pub struct IssueView<'a> {
     pub owners: u64,
     /// The SM's warps whose block's partner does.
     pub non_owners: u64,
-    pub(super) older: &'a [u64],
+    pub(super) ages: &'a Ages,
 }
 
 impl IssueView<'_> {
     /// The warp of `warps` that started first.
     #[inline]
     pub fn oldest(&self, warps: u64) -> Option<WarpId> {
-        ages::oldest(self.older, warps).map(WarpId)
+        self.ages.oldest(warps).map(WarpId)
     }
 
     /// The warp of `warps` that started last.
     #[inline]
     pub fn youngest(&self, warps: u64) -> Option<WarpId> {
-        ages::youngest(self.older, warps).map(WarpId)
+        self.ages.youngest(warps).map(WarpId)
     }
 }
 
@@ -52,11 +53,11 @@ pub trait WarpPolicy {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeviceWarpPolicy {
     choice: WarpChoice,
-    schedulers: u8,
     active_warps: u8,
     advance_on_stall: bool,
-    /// The slots of scheduler 0.
+    /// The slots of scheduler 0, and the same counted down from bit 63.
     stripe: u64,
+    mirrored: u64,
     /// Each scheduler's slots up to the one that it last issued.
     passed: u64,
     /// The warp that each scheduler last issued, while it lives.
@@ -69,10 +70,10 @@ impl DeviceWarpPolicy {
     /// A policy of no device yet.
     pub const EMPTY: Self = Self {
         choice: WarpChoice::Lrr,
-        schedulers: 0,
         active_warps: 0,
         advance_on_stall: false,
         stripe: 0,
+        mirrored: 0,
         passed: 0,
         last: 0,
         active: 0,
@@ -86,9 +87,10 @@ impl DeviceWarpPolicy {
 
     #[inline]
     fn issued(&mut self, warp: u8) {
-        let slots = self.stripe << (warp.checked_rem(self.schedulers).unwrap_or(0) % 64);
-        let own = bits::bit(warp);
-        self.passed = self.passed & !slots | slots & (own | bits::below(warp));
+        // Its scheduler's slots from this one up, and from this one down.
+        let (from, up_to) = (self.stripe << (warp % 64), self.mirrored >> (63 - warp % 64));
+        let (slots, own) = (from | up_to, from & up_to);
+        self.passed = self.passed & !from | up_to;
         self.last = self.last & !slots | own;
         if self.choice == WarpChoice::TwoLevel && !self.is_full(slots) {
             self.active |= own & !self.long_wait;
@@ -104,30 +106,30 @@ impl Default for DeviceWarpPolicy {
 
 impl WarpPolicy for DeviceWarpPolicy {
     fn configure(&mut self, device: &Device) {
+        let stripe = super::stripe(device.schedulers);
         *self = Self {
             choice: device.warp_policy,
-            schedulers: device.schedulers,
             active_warps: device.active_warps,
             advance_on_stall: device.advance_on_stall,
-            stripe: super::stripe(device.schedulers),
+            stripe,
+            mirrored: stripe.reverse_bits(),
             ..Self::EMPTY
         };
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose(&self, view: &IssueView<'_>) -> Option<WarpId> {
         let eligible = view.eligible;
-        let greedy = || bits::lowest(eligible & self.last).map(WarpId);
         let in_turn = |warps| bits::rotate(warps, self.passed).map(WarpId);
         match self.choice {
-            WarpChoice::Gto => greedy().or_else(|| view.oldest(eligible)),
-            WarpChoice::Gty => greedy().or_else(|| view.youngest(eligible)),
+            WarpChoice::Gto => view.oldest(prefer(eligible, self.last)),
+            WarpChoice::Gty => view.youngest(prefer(eligible, self.last)),
             WarpChoice::Oldest => view.oldest(eligible),
-            WarpChoice::OwnerFirst => [view.owners, !view.non_owners, u64::MAX]
-                .into_iter()
-                .find_map(|class| view.oldest(eligible & class)),
-            WarpChoice::TwoLevel if self.is_full(view.slots) && eligible & self.active != 0 => {
-                in_turn(eligible & self.active)
+            WarpChoice::OwnerFirst => {
+                view.oldest(prefer(prefer(eligible, view.owners), !view.non_owners))
+            }
+            WarpChoice::TwoLevel if self.is_full(view.slots) => {
+                in_turn(prefer(eligible, self.active))
             }
             WarpChoice::Lrr | WarpChoice::TwoLevel => in_turn(eligible),
             WarpChoice::Lowest | WarpChoice::Any => bits::lowest(eligible).map(WarpId),

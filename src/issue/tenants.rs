@@ -7,6 +7,7 @@ use crate::{Cap, Capacity, Cycle, Device, Quota, Rule, TenantId};
 
 /// What firmware reads to see how a tenant fares on one SM. All wrap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Counters {
     /// Warp instructions issued.
     pub issues: u32,
@@ -82,6 +83,12 @@ impl<C: Capacity> Tenants<C> {
     pub fn clear(&mut self) {
         self.rows.fill(Tenant::EMPTY);
         (self.next_epoch, self.restarted) = (None, false);
+    }
+
+    /// Whether this build has tenants at all.
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        !self.rows.is_empty()
     }
 
     #[inline]

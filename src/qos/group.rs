@@ -27,6 +27,7 @@ impl Member {
 
 /// A member's counters, summed over the SMs at the last [`measure`](Group::measure).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Progress {
     /// The cycle in which it joined.
     pub joined: Cycle,

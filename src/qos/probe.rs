@@ -5,6 +5,7 @@ use crate::{Capacity, Gpu, SmId, TenantId};
 
 /// One tenant's registers on one SM.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Reading {
     /// Its counters.
     pub counters: Counters,

@@ -2,6 +2,7 @@
 
 /// Thread instructions per cycle over the whole GPU, in thousandths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Ipc(pub u32);
 
 impl Ipc {

@@ -94,11 +94,13 @@ fn an_sm_has_only_so_many_counters_and_range_lists() {
         let resources = PerResource::from_fn(|resource| specs[resource as usize]);
         verdict(|d| (d.schedulers, d.resources) = (4, resources))
     };
-    assert_eq!(with([pooled, pooled, pooled, ranged, global]), "valid");
-    assert_eq!(
-        with([pooled, pooled, pooled, ranged, counted]),
-        "`counted resources and pools` is 13, but the limit is 12"
-    );
+    assert_eq!(with([pooled, pooled, pooled, ranged, ranged]), "valid");
+    for extra in [counted, global] {
+        assert_eq!(
+            with([pooled, pooled, pooled, ranged, extra]),
+            "`counted resources and pools` is 13, but the limit is 12"
+        );
+    }
     assert_eq!(with([ranged, ranged, ranged, counted, counted]), "valid");
     assert_eq!(
         with([ranged, ranged, ranged, ranged, counted]),

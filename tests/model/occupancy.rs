@@ -42,11 +42,20 @@ fn from_ampere_on_each_block_reserves_a_kibibyte() {
 #[test]
 fn a_block_that_never_fits_is_told_why() {
     assert_eq!(occupancy("v100", 1025, request(16, 0)), "max_threads: 1025 wanted, 1024 present");
-    assert_eq!(occupancy("sm_61", 32, request(256, 0)), "registers: 256 wanted, 255 present");
-    assert_eq!(occupancy("sm_61", 32, request(16, 49153)), "shared: 49153 wanted, 49152 present");
+    assert_eq!(
+        occupancy("sm_61", 32, request(256, 0)),
+        "registers.max_request: 256 wanted, 255 present"
+    );
+    assert_eq!(
+        occupancy("sm_61", 32, request(16, 49153)),
+        "shared.max_request: 49153 wanted, 49152 present"
+    );
     assert_eq!(occupancy("v100", 32, request(16, 98305)), "shared: 98560 wanted, 98304 present");
     // Five warps are charged as eight against the limit on a block.
-    assert_eq!(occupancy("sm_53", 160, request(136, 0)), "registers: 34816 wanted, 32768 present");
+    assert_eq!(
+        occupancy("sm_53", 160, request(136, 0)),
+        "registers.max_block: 34816 wanted, 32768 present"
+    );
 }
 
 #[test]

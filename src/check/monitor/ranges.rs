@@ -58,7 +58,7 @@ impl<C: Capacity> Monitor<C> {
         let least = footprint.carveout.saturating_mul(self.device.unit(Resource::Shared));
         let expected = current.unwrap_or(seen).max(least).min(shared.size);
         Rule::CarveOut.require_equal(expected.into(), seen.into())?;
-        Rule::CarveOut.require(current.is_none_or(|current| current == seen))
+        Ok(Rule::CarveOut.require(current.is_none_or(|current| current == seen))?)
     }
 
     /// Counts the checks behind a new block's `guest`.

@@ -67,7 +67,8 @@ impl<C: Capacity> Monitor<C> {
         let event = Event::Issue { sm, warp, stalled: seen.stalled == Some(true) };
         let is_crowded =
             port.issues >= self.settings.issue_width || core.crowded_at == Some(seen.cycle);
-        let (refusal, holds_back) = (core.tables.check_issue(warp), core.tables.holds_back());
+        let (refusal, holds_back) =
+            (core.tables.check_issue(warp).map_err(Violation::from), core.tables.holds_back());
         match refusal {
             Ok(()) => {}
             Err(why) if why.rule == Rule::NotReady => {

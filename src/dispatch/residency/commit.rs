@@ -1,24 +1,40 @@
 //! Checking a placement, charging it, and giving its room back.
 
 use super::pairs::Charge;
-use super::{Holder, Ledger, RangeStart, Residency, counter_rows, needs, ranges};
-use crate::bits::{self, bit};
-use crate::device::FreeAt;
-use crate::pools::shares;
+use super::{Account, Amounts, Counters, Holder, RangeStart, Residency, ranges};
+use crate::bits::bit;
+use crate::device::{FreeAt, Scope};
+use crate::pools::Deal;
 use crate::{
     Capacity, Detail, Footprint, Limit, Misfit, Placement, Resource, Rule, SlotId, SmId, Violation,
 };
 
+/// What [`Residency::check`] has worked out about a safe placement.
+#[derive(Default)]
+pub(in crate::dispatch) struct Reservation {
+    need: Amounts,
+    /// The SM's counters with the block.
+    counters: Counters,
+    carveout: u32,
+    /// Whether a range leaves a gap below it.
+    pub splits_hole: bool,
+}
+
 impl<C: Capacity> Residency<C> {
-    /// Whether a placement is safe and, if so, whether each of its ranges starts a hole.
+    /// Whether a placement is safe. If so, it has filled in `reservation`.
     #[inline]
-    pub fn check(&self, kernel: u16, placement: &Placement) -> Result<bool, Violation> {
+    pub fn check(
+        &self,
+        kernel: u16,
+        placement: &Placement,
+        reservation: &mut Reservation,
+    ) -> Result<(), Violation> {
         let (device, sm) = (&self.device, placement.block.sm);
-        let row = self.row(sm).ok_or(Rule::UnknownSm)?;
-        let Charge { footprint, vacancy } = self.charge(kernel, sm, placement.partner)?;
+        let row = self.enabled_row(sm).ok_or(Rule::UnknownSm)?;
+        let Charge { footprint, need, vacancy } = self.charge(kernel, sm, placement.partner)?;
         let warps = footprint.warps;
         Rule::WarpCount.require_equal(warps.into(), placement.warps.into())?;
-        let free_slots = vacancy.map_or(bits::below(device.block_slots) & !row.taken, bit);
+        let free_slots = vacancy.map_or(self.free_slots(row), bit);
         Rule::BlockSlot.require(free_slots & bit(placement.block.slot.0) != 0)?;
         if let Some((slot, resource)) = vacancy.zip(self.split()) {
             let kept = self.base(sm, slot, resource);
@@ -27,104 +43,91 @@ impl<C: Capacity> Residency<C> {
         Misfit::check(Limit::WarpSlots, warps.into(), (device.warp_slots - row.warps).into())
             .map_err(|misfit| Rule::WarpSlot.with(Detail::Short(misfit)))?;
         Rule::SmExclusive.require(!self.is_excluded(sm, kernel))?;
-        let carveout = self.accounts[Resource::Shared].granules(placement.carveout);
-        let allowed = footprint.carveout
-            ..=self.accounts[Resource::Shared].granules(device.resources.shared.size);
+        let granules = |bytes: u32| bytes.checked_div(self.layout.shared_unit).unwrap_or(0);
+        let carveout = granules(placement.carveout);
         let keeps = row.tpc_blocks == 0 || carveout == row.carveout;
-        Rule::CarveOut.require(keeps && allowed.contains(&carveout))?;
+        let exists = carveout * self.layout.shared_unit <= device.resources.shared.size;
+        Rule::CarveOut.require(keeps && exists && carveout >= footprint.carveout)?;
 
-        let mut is_snug = true;
-        for (resource, need) in needs(&footprint) {
-            let (account, need) = (self.accounts[resource], need.get());
-            let capacity = self.capacity(resource, carveout);
-            let granule = account.unit;
-            let fits = |wanted: u32, held: u32| {
-                let wanted = u64::from(wanted) * u64::from(granule);
-                let free = capacity.saturating_sub(held) * granule;
-                Misfit::check(Limit::Resource(resource), wanted, free)
-                    .map_err(|misfit| Rule::OverCommit.with(Detail::Short(misfit)))
-            };
-            match account.ledger {
-                Ledger::Global => fits(need, self.global[resource])?,
-                Ledger::Counted => {
-                    self.counters(row, account).iter().try_for_each(|&held| fits(need, held))?;
-                }
-                Ledger::Pooled => shares(row.next_pool, device.schedulers, warps)
-                    .zip(self.counters(row, account))
-                    .try_for_each(|(warps, &held)| fits(need * warps, held))?,
-                Ledger::Ranged => {
-                    is_snug &=
-                        self.check_range(sm, resource, placement.base[resource], need, capacity)?;
-                }
+        *reservation = Reservation { need, counters: row.counters, carveout, splits_hole: false };
+        let deal = Deal::new(row.next_pool, device.schedulers, warps);
+        for (account, held) in self.layout.counters().iter().zip(&mut reservation.counters) {
+            let wanted = account.charge(&need, deal);
+            let free = account.capacity(carveout).saturating_sub(*held);
+            if wanted > free {
+                let wanted = u64::from(wanted) * u64::from(account.unit);
+                let (limit, present) = (Limit::Resource(account.resource), free * account.unit);
+                return Err(Rule::OverCommit.with(Detail::Short(Misfit {
+                    limit,
+                    wanted,
+                    present,
+                })));
             }
+            *held += wanted;
         }
-        Ok(is_snug)
-    }
-
-    #[inline]
-    fn check_range(
-        &self,
-        sm: SmId,
-        resource: Resource,
-        base: u32,
-        need: u32,
-        capacity: u32,
-    ) -> Result<bool, Violation> {
-        let account = self.accounts[resource];
-        let start = account.granules(base);
-        let end = start.saturating_add(need);
-        Rule::RangeBounds.require(start * account.unit == base && end <= capacity)?;
-        let before_end = self.spans(sm, resource).take_while(|(span, _)| span.start < end);
-        match before_end.last() {
-            None => Ok(start == 0),
-            Some((before, _)) if before.end <= start => Ok(before.end == start),
-            Some((_, slot)) => Err(Rule::RangeOverlap
-                .with(Detail::Held { limit: Limit::Resource(resource), slot: SlotId(slot) })),
+        for (list, account, need) in self.ranged(&need) {
+            let (list, base) = (self.list(sm, list, account), placement.base[account.resource]);
+            let start = base.checked_div(account.unit).unwrap_or(0);
+            let (end, top) = (start.saturating_add(need), account.capacity(carveout));
+            Rule::RangeBounds.require(start * account.unit == base && end <= top)?;
+            let (free_from, slot) =
+                list.last_below(end).map_or((0, 0), |r| (list.end(r), r.slot()));
+            if free_from > start {
+                let (limit, slot) = (Limit::Resource(account.resource), SlotId(slot));
+                return Err(Rule::RangeOverlap.with(Detail::Held { limit, slot }));
+            }
+            reservation.splits_hole |= free_from < start;
         }
+        Ok(())
     }
 
     /// Applies a placement that has passed [`check`](Self::check).
     #[inline]
-    pub fn reserve(&mut self, kernel: u16, placement: &Placement) -> Option<()> {
-        let (sm, slot) = (placement.block.sm, placement.block.slot.0);
-        let footprint = self.charge(kernel, sm, placement.partner).ok()?.footprint;
-        let (pool, warps) = (self.row(sm)?.next_pool, footprint.warps);
-        for (resource, need) in needs(&footprint) {
-            let (account, need) = (self.accounts[resource], need.get());
-            if account.ledger != Ledger::Ranged {
-                self.count(sm, resource, (pool, warps), need, u32::wrapping_add)?;
-                continue;
+    pub fn reserve(
+        &mut self,
+        kernel: u16,
+        placement: &Placement,
+        reservation: &Reservation,
+    ) -> Option<()> {
+        let (sm, slot, warps) = (placement.block.sm, placement.block.slot.0, placement.warps);
+        for (list, account) in self.layout.lists().iter().enumerate() {
+            let (need, rows) = (account.of(&reservation.need), self.list_rows(sm, list));
+            if need > 0 {
+                let start = placement.base[account.resource].checked_div(account.unit)?;
+                let with_spare = self.ranges.get_mut(rows.start..rows.end + 1)?;
+                ranges::insert(with_spare, RangeStart::new(start, slot));
+                let row = self.sms.get_mut(usize::from(sm.0))?;
+                *row.list_len.get_mut(list)? += 1;
+                *row.ring.get_mut(list)? = start + need;
             }
-            let start = account.granules(placement.base[resource]);
-            let rows = self.list_rows(sm, account, 1);
-            ranges::insert(self.ranges.get_mut(rows)?, RangeStart::new(start, slot));
-            let row = self.sms.get_mut(usize::from(sm.0))?;
-            *row.list_len.get_mut(usize::from(account.index))? += 1;
-            *row.ring.get_mut(usize::from(account.index))? = start + need;
         }
-        let block_row = self.block_row(sm, slot);
-        let index = placement.block.index;
-        *self.holders.get_mut(block_row)? = Holder { index, kernel, pool, warps };
+        let (block_row, index) = (self.block_row(sm, slot), placement.block.index);
         let row = self.sms.get_mut(usize::from(sm.0))?;
+        let pool = row.next_pool;
+        *self.holders.get_mut(block_row)? = Holder { index, kernel, pool, warps };
+        row.counters = reservation.counters;
         row.taken |= bit(slot);
         row.warps += warps;
         row.next_pool = (pool + warps).checked_rem(self.device.schedulers)?;
         row.next_slot = slot + 1;
-        let carveout = self.accounts[Resource::Shared].granules(placement.carveout);
-        for sibling in self.tpc(sm) {
-            let row = self.sms.get_mut(usize::from(sibling))?;
-            row.tpc_blocks += 1;
-            row.carveout = carveout;
+        let tpc = self.tpc(sm);
+        for sibling in self.sms.get_mut(tpc)? {
+            sibling.tpc_blocks += 1;
+            sibling.carveout = reservation.carveout;
         }
         self.blocks += 1;
-        if placement.partner.is_some() { self.join(placement, pool) } else { Some(()) }
+        self.spread_globals(sm);
+        if self.split().and(placement.partner).is_some() {
+            self.join(placement, pool)?;
+        }
+        Some(())
     }
 
     /// Gives back one warp's slot and its share of the counted resources.
     pub fn free_warp(&mut self, sm: SmId, slot: SlotId) -> Option<()> {
         let holder = *self.holder(sm, slot).filter(|holder| holder.warps > 0)?;
-        let footprint = *self.footprint(holder.kernel)?;
-        self.uncount(sm, &footprint, (holder.pool, 1), false)?;
+        let need = self.part_of(self.footprint(holder.kernel)?, 1, false);
+        self.discharge(sm, slot.0, &need, Holder { warps: 1, ..holder })?;
         self.sms.get_mut(usize::from(sm.0))?.warps -= 1;
         let pool = (holder.pool + 1).checked_rem(self.device.schedulers)?;
         let block_row = self.block_row(sm, slot.0);
@@ -132,89 +135,84 @@ impl<C: Capacity> Residency<C> {
         Some(())
     }
 
-    /// Gives back all that a block still holds.
+    /// Gives back all that the block in a taken slot still holds.
     #[inline]
     pub fn free(&mut self, sm: SmId, slot: SlotId) -> Option<()> {
-        let holder = *self.holder(sm, slot)?;
+        let holder = *self.holders.get(self.block_row(sm, slot.0))?;
         if self.leave(sm, slot.0, holder).is_none() {
-            let footprint = *self.footprint(holder.kernel)?;
-            self.discharge(sm, slot.0, &footprint, holder)?;
+            let footprint = self.footprint(holder.kernel)?;
+            let need = match self.device.free_at {
+                FreeAt::Retire => footprint.need.to_array(),
+                FreeAt::Exit => self.part_of(footprint, holder.warps, true),
+            };
+            self.discharge(sm, slot.0, &need, holder)?;
             self.sms.get_mut(usize::from(sm.0))?.taken &= !bit(slot.0);
         }
         self.sms.get_mut(usize::from(sm.0))?.warps -= holder.warps;
-        for sibling in self.tpc(sm) {
-            self.sms.get_mut(usize::from(sibling))?.tpc_blocks -= 1;
-        }
+        let tpc = self.tpc(sm);
+        self.sms.get_mut(tpc)?.iter_mut().for_each(|sibling| sibling.tpc_blocks -= 1);
         self.blocks -= 1;
         Some(())
     }
 
-    /// Gives back a slot's counts and ranges of the resources that `footprint` needs.
+    /// The need of some of a block's warps, with the block's own if it `ends`.
+    fn part_of(&self, footprint: &Footprint, warps: u8, ends: bool) -> Amounts {
+        let mut needs = footprint.need.to_array();
+        for (need, &resource) in needs.iter_mut().zip(&Resource::ALL) {
+            let spec = &self.device.resources[resource];
+            if spec.ranged || !spec.is_per_warp() {
+                *need *= u32::from(ends);
+            } else if spec.scope != Scope::Scheduler {
+                *need = *need / u32::from(footprint.warps.max(1)) * u32::from(warps);
+            }
+        }
+        needs
+    }
+
+    /// Gives back what a slot was charged for `need`, with the pool and warps of `holder`.
     #[inline]
     pub(super) fn discharge(
         &mut self,
         sm: SmId,
         slot: u8,
-        footprint: &Footprint,
+        need: &Amounts,
         holder: Holder,
     ) -> Option<()> {
-        for (resource, _) in needs(footprint) {
-            let account = self.accounts[resource];
-            if account.ledger == Ledger::Ranged {
-                let rows = self.list_rows(sm, account, 0);
+        for (list, account) in self.layout.lists().iter().enumerate() {
+            if account.of(need) > 0 {
+                let rows = self.list_rows(sm, list);
                 ranges::remove(self.ranges.get_mut(rows)?, slot);
-                let row = self.sms.get_mut(usize::from(sm.0))?;
-                *row.list_len.get_mut(usize::from(account.index))? -= 1;
+                *self.sms.get_mut(usize::from(sm.0))?.list_len.get_mut(list)? -= 1;
             }
         }
-        self.uncount(sm, footprint, (holder.pool, holder.warps), true)
-    }
-
-    /// Lowers the counters by some of a block's warps, and by its own charges if it `ends`.
-    #[inline]
-    fn uncount(
-        &mut self,
-        sm: SmId,
-        footprint: &Footprint,
-        (pool, warps): (u8, u8),
-        ends: bool,
-    ) -> Option<()> {
-        for (resource, need) in needs(footprint) {
-            let by_warp = self.device.free_at == FreeAt::Exit
-                && self.device.resources[resource].is_per_warp();
-            let granules = match self.accounts[resource].ledger {
-                Ledger::Ranged => continue,
-                Ledger::Pooled => need.get(),
-                _ if by_warp => need.get().checked_div(footprint.warps.into())? * u32::from(warps),
-                _ => need.get() * u32::from(ends),
-            };
-            self.count(sm, resource, (pool, warps), granules, u32::wrapping_sub)?;
-        }
-        Some(())
-    }
-
-    /// Moves a resource's counter by `granules`, or its pools by that for each of some warps.
-    #[inline]
-    fn count(
-        &mut self,
-        sm: SmId,
-        resource: Resource,
-        (first_pool, warps): (u8, u8),
-        granules: u32,
-        apply: impl Fn(u32, u32) -> u32,
-    ) -> Option<()> {
-        let account = self.accounts[resource];
-        if account.ledger == Ledger::Global {
-            self.global[resource] = apply(self.global[resource], granules);
-            return Some(());
-        }
+        let deal = Deal::new(holder.pool, self.device.schedulers, holder.warps);
         let row = self.sms.get_mut(usize::from(sm.0))?;
-        let counters = row.counters.get_mut(counter_rows(&self.device, account))?;
-        let (first, warps) =
-            if account.ledger == Ledger::Pooled { (first_pool, warps) } else { (0, 1) };
-        for (share, held) in shares(first, counters.len() as u8, warps).zip(counters) {
-            *held = apply(*held, granules * share);
+        for (account, held) in self.layout.counters().iter().zip(&mut row.counters) {
+            *held -= account.charge(need, deal);
+        }
+        self.spread_globals(sm);
+        Some(())
+    }
+
+    /// Copies `sm`'s counts of the device's own resources to the other SMs.
+    #[inline]
+    fn spread_globals(&mut self, sm: SmId) -> Option<()> {
+        let counters = self.row(sm).filter(|_| self.layout.has_global)?.counters;
+        for (index, account) in self.layout.counters().iter().enumerate() {
+            if account.scope == Scope::Device {
+                for row in self.sms.get_mut(..self.device.sms.into())? {
+                    *row.counters.get_mut(index)? = *counters.get(index)?;
+                }
+            }
         }
         Some(())
+    }
+}
+
+impl Account {
+    /// What a counter is charged for `need`.
+    #[inline]
+    fn charge(&self, need: &Amounts, deal: Deal) -> u32 {
+        self.of(need) * if self.scope == Scope::Scheduler { deal.share(self.pool) } else { 1 }
     }
 }

@@ -8,20 +8,23 @@ mod room;
 
 use core::ops::Range;
 
-use self::layout::{Account, Accounts, Ledger};
+pub(super) use self::commit::Reservation;
+use self::layout::{Account, Amounts, Layout};
 use self::pairs::Pairs;
-use self::ranges::{RangeStart, Span};
+use self::ranges::{List, RangeStart};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
 use crate::device::{MAX_COUNTERS, MAX_RANGED};
-use crate::{Capacity, Device, Footprint, PerResource, Resource, SlotId, SmId};
+use crate::{Capacity, Device, Footprint, Resource, SlotId, SmId};
+
+/// Granules in use, in the order of [`Layout::counters`].
+type Counters = [u32; MAX_COUNTERS];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct SmRow {
     /// The block slots in use, vacancies included.
     taken: u64,
-    /// Granules in use.
-    counters: [u32; MAX_COUNTERS],
+    counters: Counters,
     /// The end of the range last given from each list.
     ring: [u32; MAX_RANGED],
     list_len: [u8; MAX_RANGED],
@@ -69,11 +72,8 @@ impl Row for Holder {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Residency<C: Capacity> {
     pub device: Device,
-    accounts: Accounts,
-    lists_per_sm: u8,
+    layout: Layout,
     pub footprints: C::PerKernel<Footprint>,
-    /// Granules in use of the resources that the whole device shares.
-    global: PerResource<u32>,
     blocks: u16,
     sms: C::PerSm<SmRow>,
     holders: C::PerBlock<Holder>,
@@ -84,10 +84,8 @@ pub(super) struct Residency<C: Capacity> {
 impl<C: Capacity> Residency<C> {
     pub const EMPTY: Self = Self {
         device: Device::EMPTY,
-        accounts: layout::NO_ACCOUNTS,
-        lists_per_sm: 0,
+        layout: Layout::EMPTY,
         footprints: Row::EMPTY,
-        global: PerResource::splat(0),
         blocks: 0,
         sms: Row::EMPTY,
         holders: Row::EMPTY,
@@ -95,19 +93,22 @@ impl<C: Capacity> Residency<C> {
         pairs: Row::EMPTY,
     };
 
+    /// Takes on a device, once it is [`clear`](Self::clear) of the last.
     pub fn configure(&mut self, device: &Device) {
         self.device.clone_from(device);
-        self.accounts = layout::accounts(device);
-        self.lists_per_sm = device.ranged_resources() as u8;
+        self.layout.configure(device);
     }
 
     pub fn clear(&mut self) {
         self.sms.iter_mut().take(self.device.sms.into()).for_each(|sm| *sm = SmRow::EMPTY);
-        self.pairs.iter_mut().for_each(Pairs::clear);
-        (self.global, self.blocks) = (PerResource::splat(0), 0);
+        if self.split().is_some() {
+            self.pairs.iter_mut().for_each(Pairs::clear);
+        }
+        self.blocks = 0;
     }
 
     /// The blocks on the whole device.
+    #[inline]
     pub fn blocks(&self) -> u16 {
         self.blocks
     }
@@ -141,91 +142,76 @@ impl<C: Capacity> Residency<C> {
 
     /// The SMs that share a carve-out with `sm`.
     #[inline]
-    pub fn tpc(&self, sm: SmId) -> Range<u16> {
+    pub fn tpc(&self, sm: SmId) -> Range<usize> {
         let width = self.device.sms_per_tpc.max(1);
-        let first = sm.0 - sm.0 % width;
-        first..first.saturating_add(width).min(self.device.sms)
+        let first = usize::from(sm.0 - sm.0 % width);
+        first..(first + usize::from(width)).min(self.device.sms.into())
     }
 
+    #[inline]
     pub fn is_tpc_idle(&self, sm: SmId) -> bool {
         self.row(sm).is_some_and(|row| row.tpc_blocks == 0)
     }
 
     /// Whether a block on one SM can change the room on all the others.
+    #[inline]
     pub fn has_global(&self) -> bool {
-        Resource::ALL.iter().any(|&resource| self.accounts[resource].ledger == Ledger::Global)
+        self.layout.has_global
     }
 
     /// How much of a resource is in use on `sm`, or on the device if that is its scope.
     pub fn held(&self, sm: SmId, resource: Resource) -> u32 {
-        let account = self.accounts[resource];
-        let Some(row) = self.sms.get(usize::from(sm.0)).filter(|_| sm.0 < self.device.sms) else {
-            return 0;
-        };
-        let granules = match account.ledger {
-            _ if account.capacity == 0 => 0,
-            Ledger::Counted | Ledger::Pooled => self.counters(row, account).iter().sum(),
-            Ledger::Ranged => self.spans(sm, resource).map(|(span, _)| span.len()).sum(),
-            Ledger::Global => self.global[resource],
-        };
-        granules * account.unit
+        let Some(row) = self.row(sm) else { return 0 };
+        let counted = self.layout.counters().iter().zip(row.counters);
+        let ranged = self.layout.lists().iter().enumerate().map(|(list, account)| {
+            let list = self.list(sm, list, account);
+            (account, list.ranges.iter().map(|&range| list.end(range) - range.start()).sum())
+        });
+        let own = counted.chain(ranged).filter(|(account, _)| account.resource == resource);
+        own.map(|(account, granules)| granules * account.unit).sum()
     }
 
+    /// The row of an SM that is absent or disabled holds no block.
     #[inline]
     fn row(&self, sm: SmId) -> Option<&SmRow> {
-        let exists = sm.0 < self.device.sms && !self.device.disabled_sms.contains(sm);
-        self.sms.get(usize::from(sm.0)).filter(|_| exists)
+        self.sms.get(usize::from(sm.0))
     }
 
     #[inline]
-    fn counters<'a>(&self, row: &'a SmRow, account: Account) -> &'a [u32] {
-        row.counters.get(counter_rows(&self.device, account)).unwrap_or_default()
+    fn enabled_row(&self, sm: SmId) -> Option<&SmRow> {
+        self.row(sm).filter(|_| self.device.is_enabled(sm))
     }
 
-    /// The rows of `ranges` that hold one of an SM's lists, and `spare` more.
     #[inline]
-    fn list_rows(&self, sm: SmId, account: Account, spare: usize) -> Range<usize> {
-        let list = usize::from(account.index);
-        let len = self.sms.get(usize::from(sm.0)).and_then(|row| row.list_len.get(list));
-        let lists_before = usize::from(sm.0) * usize::from(self.lists_per_sm) + list;
+    fn free_slots(&self, row: &SmRow) -> u64 {
+        bits::below(self.device.block_slots) & !row.taken
+    }
+
+    /// The lists that `need` takes a range of: each one's number, its account and the length.
+    #[inline]
+    fn ranged(&self, need: &Amounts) -> impl Iterator<Item = (usize, &Account, u32)> {
+        let lists = self.layout.lists().iter().enumerate();
+        lists.map(|(list, account)| (list, account, account.of(need))).filter(|entry| entry.2 > 0)
+    }
+
+    /// The rows of `ranges` that hold one of an SM's lists.
+    #[inline]
+    fn list_rows(&self, sm: SmId, list: usize) -> Range<usize> {
+        let len = self.row(sm).and_then(|row| row.list_len.get(list));
+        let lists_before = usize::from(sm.0) * self.layout.lists().len() + list;
         let first = lists_before * usize::from(self.device.block_slots);
-        first..first + len.map_or(0, |&len| usize::from(len)) + spare
+        first..first + len.map_or(0, |&len| usize::from(len))
     }
 
     #[inline]
-    fn list(&self, sm: SmId, resource: Resource) -> &[RangeStart] {
-        self.ranges.get(self.list_rows(sm, self.accounts[resource], 0)).unwrap_or_default()
-    }
-
-    /// An SM's live ranges of a resource, ascending, each with its block's slot.
-    #[inline]
-    fn spans(&self, sm: SmId, resource: Resource) -> impl Iterator<Item = (Span, u8)> {
-        let holders = self.holders.get(self.block_row(sm, 0)..).unwrap_or_default();
-        let is_split = self.split() == Some(resource);
-        self.list(sm, resource).iter().map(move |range| {
-            let (start, slot) = (range.start(), range.slot());
-            let footprint = holders.get(usize::from(slot)).and_then(|h| self.footprint(h.kernel));
-            let len = match footprint {
-                Some(footprint) if is_split && self.is_private(sm, slot) => footprint.private,
-                Some(footprint) => {
-                    footprint.need.to_array().get(resource as usize).map_or(0, |&need| need)
-                }
-                None => 0,
-            };
-            (Span { start, end: start + len }, slot)
-        })
-    }
-
-    #[inline]
-    fn holes(&self, sm: SmId, resource: Resource, end: u32) -> impl Iterator<Item = Span> {
-        ranges::holes(self.spans(sm, resource).map(|(span, _)| span), end)
-    }
-
-    /// The granules that a resource has under a carve-out.
-    #[inline]
-    fn capacity(&self, resource: Resource, carveout: u32) -> u32 {
-        let account = self.accounts[resource];
-        if resource == Resource::Shared { carveout.min(account.capacity) } else { account.capacity }
+    fn list(&self, sm: SmId, list: usize, &Account { resource, .. }: &Account) -> List<'_> {
+        List {
+            ranges: self.ranges.get(self.list_rows(sm, list)).unwrap_or_default(),
+            resource,
+            holders: self.holders.get(self.block_row(sm, 0)..).unwrap_or_default(),
+            footprints: &self.footprints,
+            private: if self.split() == Some(resource) { self.private_slots(sm) } else { 0 },
+        }
     }
 
     /// Whether another kernel keeps `kernel` off an SM.
@@ -234,27 +220,4 @@ impl<C: Capacity> Residency<C> {
         let any = || self.holder(sm, SlotId(bits::lowest(self.taken(sm))?));
         !self.device.share_sms && any().is_some_and(|holder| holder.kernel != kernel)
     }
-}
-
-/// The resources that a block needs any of.
-#[inline]
-fn needs(footprint: &Footprint) -> impl Iterator<Item = (Resource, core::num::NonZeroU32)> {
-    let need = footprint.need.to_array();
-    let needed = need.iter().rev().fold(0, |set, &need| set << 1 | u64::from(need > 0));
-    bits::members(needed).filter_map(move |index| {
-        let index = usize::from(index);
-        Some((*Resource::ALL.get(index)?, (*need.get(index)?).try_into().ok()?))
-    })
-}
-
-#[inline]
-fn counter_rows(device: &Device, account: Account) -> Range<usize> {
-    let width = if account.ledger == Ledger::Pooled { device.schedulers } else { 1 };
-    usize::from(account.index)..usize::from(account.index) + usize::from(width)
-}
-
-/// The carve-out that an SM offers a kernel.
-#[inline]
-fn carveout_for(row: &SmRow, footprint: &Footprint) -> u32 {
-    if row.tpc_blocks == 0 { footprint.carveout } else { row.carveout }
 }

@@ -3,7 +3,7 @@
 //! A pair is charged one whole need and one private need, each tied to a block slot. Both charges
 //! stay until both blocks are gone, as the survivor may be using the common part of either.
 
-use super::{Holder, Residency};
+use super::{Amounts, Holder, Residency};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
 use crate::{Capacity, Footprint, Placement, Resource, Rule, SlotId, SmId};
@@ -52,9 +52,17 @@ impl<C: Capacity> Pairs<C> {
 }
 
 /// What a block is charged, and the vacancy that it fills, if any.
-pub(super) struct Charge {
-    pub footprint: Footprint,
+pub(super) struct Charge<'a> {
+    pub footprint: &'a Footprint,
+    pub need: Amounts,
     pub vacancy: Option<u8>,
+}
+
+impl<'a> Charge<'a> {
+    #[inline]
+    pub fn whole(footprint: &'a Footprint) -> Self {
+        Self { footprint, need: footprint.need.to_array(), vacancy: None }
+    }
 }
 
 impl<C: Capacity> Residency<C> {
@@ -76,8 +84,8 @@ impl<C: Capacity> Residency<C> {
     }
 
     #[inline]
-    pub(super) fn is_private(&self, sm: SmId, slot: u8) -> bool {
-        self.slots(sm).private & bit(slot) != 0
+    pub(super) fn private_slots(&self, sm: SmId) -> u64 {
+        self.slots(sm).private
     }
 
     #[inline]
@@ -100,14 +108,15 @@ impl<C: Capacity> Residency<C> {
         kernel: u16,
         sm: SmId,
         partner: Option<SlotId>,
-    ) -> Result<Charge, Rule> {
-        let footprint = *self.footprint(kernel).ok_or(Rule::UnknownKernel)?;
-        let Some(partner) = partner else { return Ok(Charge { footprint, vacancy: None }) };
+    ) -> Result<Charge<'_>, Rule> {
+        let footprint = self.footprint(kernel).ok_or(Rule::UnknownKernel)?;
+        let Some(partner) = partner else { return Ok(Charge::whole(footprint)) };
         let resource = self.split().filter(|_| self.is_single(kernel, sm, partner.0));
         let resource = resource.ok_or(Rule::Pairing)?;
         let vacancy = self.tie(sm, partner.0).map(|tie| tie.other);
-        let need = if vacancy.is_some() { 0 } else { footprint.private };
-        Ok(Charge { footprint: footprint.with_need(resource, need), vacancy })
+        let private = if vacancy.is_some() { 0 } else { footprint.private };
+        let need = footprint.with_need(resource, private).need.to_array();
+        Ok(Charge { footprint, need, vacancy })
     }
 
     /// Whether `slot` holds a block of `kernel` that has no partner.
@@ -123,8 +132,7 @@ impl<C: Capacity> Residency<C> {
             || bits::members(self.taken(sm)).filter(|&slot| self.is_single(kernel, sm, slot));
         let vacancy_first = |&slot: &u8| self.tie(sm, slot).map_or(u8::MAX, |tie| tie.other);
         let partner = SlotId(singles().min_by_key(vacancy_first)?);
-        let Charge { footprint, vacancy } = self.charge(kernel, sm, Some(partner)).ok()?;
-        let room = self.room_for(sm, kernel, &footprint, vacancy.is_some())?;
+        let room = self.room_for(sm, kernel, &self.charge(kernel, sm, Some(partner)).ok()?)?;
         (room > 0).then(|| (partner, singles().count() as u8))
     }
 
@@ -151,20 +159,20 @@ impl<C: Capacity> Residency<C> {
     pub(super) fn leave(&mut self, sm: SmId, slot: u8, holder: Holder) -> Option<()> {
         let (resource, other) = (self.split()?, self.tie(sm, slot)?.other);
         let footprint = *self.footprint(holder.kernel)?;
-        self.discharge(sm, slot, &footprint.with_need(resource, 0), holder)?;
+        self.discharge(sm, slot, &footprint.with_need(resource, 0).need.to_array(), holder)?;
         let mut slots = self.slots(sm);
         slots.vacant |= bit(slot);
         slots.joined &= !bit(slot);
         if slots.vacant & bit(other) != 0 {
             for slot in [slot, other] {
-                let need = if self.is_private(sm, slot) {
+                let need = if slots.private & bit(slot) != 0 {
                     footprint.private
                 } else {
                     footprint.need[resource]
                 };
-                let alone = Footprint { warps: footprint.warps, ..Footprint::EMPTY };
+                let alone = Footprint::EMPTY.with_need(resource, need).need.to_array();
                 let holder = Holder { pool: self.tie(sm, slot)?.pool, ..holder };
-                self.discharge(sm, slot, &alone.with_need(resource, need), holder)?;
+                self.discharge(sm, slot, &alone, holder)?;
             }
             let keep = !(bit(slot) | bit(other));
             self.sms.get_mut(usize::from(sm.0))?.taken &= keep;

@@ -1,61 +1,47 @@
 //! How many blocks an SM could take, and where the next would go.
 
 use super::pairs::Charge;
-use super::{Ledger, Residency, Span, carveout_for, needs, ranges};
-use crate::device::{Fit, SlotChoice};
+use super::{Residency, SmRow, ranges};
+use crate::device::{Fit, Scope, SlotChoice};
 use crate::{Capacity, Footprint, Placement, Resource, SlotId, SmId, bits, pools};
 
 impl<C: Capacity> Residency<C> {
     /// The further whole blocks of `kernel` that `sm` could take.
     #[inline]
     pub fn room(&self, sm: SmId, kernel: u16) -> Option<u8> {
-        let footprint = self.footprint(kernel)?;
-        if self.blocks == 0 {
-            return self.row(sm).map(|_| footprint.occupancy);
+        let (row, footprint) = (self.enabled_row(sm)?, self.footprint(kernel)?);
+        if row.tpc_blocks == 0 && !self.layout.has_global {
+            return Some(footprint.occupancy);
         }
-        self.room_for(sm, kernel, footprint, false)
+        self.room_for(sm, kernel, &Charge::whole(footprint))
     }
 
-    #[inline]
-    pub(super) fn room_for(
-        &self,
-        sm: SmId,
-        kernel: u16,
-        footprint: &Footprint,
-        has_vacancy: bool,
-    ) -> Option<u8> {
-        let row = self.row(sm)?;
-        let carveout = carveout_for(row, footprint);
-        let slots = self.device.block_slots - row.taken.count_ones() as u8 + u8::from(has_vacancy);
-        let by_warps = (self.device.warp_slots - row.warps).checked_div(footprint.warps)?;
-        let mut room = u32::from(slots.min(by_warps));
-        if room == 0 || carveout < footprint.carveout || self.is_excluded(sm, kernel) {
-            return Some(0);
+    /// The same, for blocks that are charged so. It may be `None` in place of 0.
+    pub(super) fn room_for(&self, sm: SmId, kernel: u16, charge: &Charge) -> Option<u8> {
+        let (device, row, footprint) = (&self.device, self.row(sm)?, charge.footprint);
+        let carveout = row.carveout_for(footprint);
+        let mut blocks = u32::from(device.block_slots) - row.taken.count_ones();
+        blocks += u32::from(charge.vacancy.is_some());
+        let mut warps = u32::from(device.warp_slots - row.warps);
+        let is_full = blocks == 0 || warps < footprint.warps.into();
+        if is_full || carveout < footprint.carveout || self.is_excluded(sm, kernel) {
+            return None;
         }
-        for (resource, need) in needs(footprint) {
-            let account = self.accounts[resource];
-            let capacity = self.capacity(resource, carveout);
-            let mut free =
-                self.counters(row, account).iter().map(|&held| capacity.saturating_sub(held));
-            room = room.min(match account.ledger {
-                Ledger::Counted => free.next()? / need,
-                Ledger::Global => capacity.saturating_sub(self.global[resource]) / need,
-                Ledger::Pooled => pools::room(free, row.next_pool, self.device.schedulers, need)?
-                    .checked_div(footprint.warps.into())?,
-                Ledger::Ranged => {
-                    let holes = self.holes(sm, resource, capacity).map(Span::len);
-                    let mut fits = 0;
-                    for len in holes {
-                        fits += if len < need.get() { 0 } else { len / need };
-                        if fits >= room {
-                            break;
-                        }
-                    }
-                    fits
-                }
-            });
+        for (account, &held) in self.layout.counters().iter().zip(&row.counters) {
+            let free = account.capacity(carveout).saturating_sub(held);
+            let Some(fits) = free.checked_div(account.of(&charge.need)) else { continue };
+            if account.scope == Scope::Scheduler {
+                let turn = pools::turn(account.pool, row.next_pool, device.schedulers);
+                warps = warps.min(fits.min(warps) * u32::from(device.schedulers) + u32::from(turn));
+            } else {
+                blocks = blocks.min(fits);
+            }
         }
-        Some(room as u8)
+        blocks = blocks.min(warps.checked_div(footprint.warps.into())?);
+        for (list, account, need) in self.ranged(&charge.need) {
+            blocks = self.list(sm, list, account).room(need, account.capacity(carveout), blocks)?;
+        }
+        Some(blocks as u8)
     }
 
     /// Fills in the slot, addresses and carve-out that the device's rules give a block, whose SM
@@ -63,27 +49,26 @@ impl<C: Capacity> Residency<C> {
     #[inline]
     pub fn allot(&self, kernel: u16, placement: &mut Placement) -> Option<()> {
         let sm = placement.block.sm;
-        let row = self.row(sm)?;
-        let Charge { footprint, vacancy } = self.charge(kernel, sm, placement.partner).ok()?;
+        let row = self.enabled_row(sm)?;
+        let Charge { footprint, need, vacancy } =
+            self.charge(kernel, sm, placement.partner).ok()?;
         placement.warps = footprint.warps;
         let passed = match self.device.block_slot {
             SlotChoice::Lowest => 0,
             SlotChoice::Rotate => bits::below(row.next_slot),
         };
-        let free_slots = bits::below(self.device.block_slots) & !row.taken;
-        let slot = vacancy.or(bits::rotate(free_slots, passed))?;
-        let carveout = carveout_for(row, &footprint);
+        let slot = vacancy.or(bits::rotate(self.free_slots(row), passed))?;
+        let carveout = row.carveout_for(footprint);
         placement.block.slot = SlotId(slot);
-        placement.carveout = carveout * self.accounts[Resource::Shared].unit;
-        for (resource, need) in self.ranged_needs(&footprint) {
-            let account = self.accounts[resource];
-            let hint = match self.device.fit {
+        placement.carveout = carveout * self.layout.shared_unit;
+        for (list, account, need) in self.ranged(&need) {
+            let (fit, top) = (self.device.fit, account.capacity(carveout));
+            let hint = match fit {
                 Fit::Slot => need.saturating_mul(slot.into()),
-                _ => *row.ring.get(usize::from(account.index))?,
+                _ => *row.ring.get(list)?,
             };
-            let holes = self.holes(sm, resource, self.capacity(resource, carveout));
-            placement.base[resource] =
-                ranges::fit(self.device.fit, holes, need, hint)? * account.unit;
+            let start = self.list(sm, list, account).fit(fit, need, top, hint)?;
+            placement.base[account.resource] = start * account.unit;
         }
         if let Some(resource) = vacancy.and(self.split()) {
             placement.base[resource] = self.base(sm, slot, resource);
@@ -95,30 +80,29 @@ impl<C: Capacity> Residency<C> {
     #[inline]
     pub fn recall(&self, kernel: u16, placement: &mut Placement) -> Option<()> {
         let (sm, slot) = (placement.block.sm, placement.block.slot.0);
-        let footprint = self.footprint(kernel)?;
-        for (resource, _) in self.ranged_needs(footprint) {
-            placement.base[resource] = self.base(sm, slot, resource);
+        for (list, account) in self.layout.lists().iter().enumerate() {
+            let start = ranges::start_of(self.ranges.get(self.list_rows(sm, list))?, slot);
+            placement.base[account.resource] = start * account.unit;
         }
-        placement.warps = footprint.warps;
-        placement.carveout = self.row(sm)?.carveout * self.accounts[Resource::Shared].unit;
+        placement.warps = self.footprint(kernel)?.warps;
+        placement.carveout = self.row(sm)?.carveout * self.layout.shared_unit;
         placement.partner = self.joined(sm, slot);
         Some(())
     }
 
     /// Where a slot's range of a resource starts; 0 if it has none.
-    #[inline]
     pub(super) fn base(&self, sm: SmId, slot: u8, resource: Resource) -> u32 {
-        let account = self.accounts[resource];
-        let range = self.list(sm, resource).iter().find(|range| range.slot() == slot);
-        range
-            .filter(|_| account.ledger == Ledger::Ranged)
-            .map_or(0, |range| range.start() * account.unit)
+        let mut lists = self.layout.lists().iter().enumerate();
+        lists.find(|(_, account)| account.resource == resource).map_or(0, |(list, account)| {
+            ranges::start_of(self.list(sm, list, account).ranges, slot) * account.unit
+        })
     }
+}
 
+impl SmRow {
+    /// The carve-out that the SM offers a kernel.
     #[inline]
-    fn ranged_needs(&self, footprint: &Footprint) -> impl Iterator<Item = (Resource, u32)> {
-        needs(footprint)
-            .filter(|&(resource, _)| self.accounts[resource].ledger == Ledger::Ranged)
-            .map(|(resource, need)| (resource, need.get()))
+    fn carveout_for(&self, footprint: &Footprint) -> u32 {
+        if self.tpc_blocks == 0 { footprint.carveout } else { self.carveout }
     }
 }

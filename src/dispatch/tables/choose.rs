@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::DispatchTables;
+use super::{DispatchTables, Tenant};
 use crate::device::Overtaking;
 use crate::dispatch::policy::room_key;
 use crate::dispatch::queue::Rank;
@@ -13,13 +13,16 @@ impl<C: Capacity> DispatchTables<C> {
     /// The placement that the device's rules and `policy` would make in `cycle`.
     #[inline]
     pub fn choose(&mut self, cycle: Cycle, policy: &impl PlacementPolicy) -> Option<Placement> {
-        let head = self.head_slot(cycle)?;
-        match self.device().overtaking {
-            Overtaking::None => self.choose_for_slot(head, policy),
-            Overtaking::InOrder => self.overtake(cycle, policy, |rank, _| rank),
-            Overtaking::Rotate => {
-                let next = self.next_kernel;
-                self.overtake(cycle, policy, |_, slot| (0, 0, slot.wrapping_sub(next).into()))
+        let mut slot = self.head_slot(cycle)?;
+        let (overtaking, mut untried) = (self.device().overtaking, Rank::FIRST);
+        loop {
+            if overtaking != Overtaking::None {
+                let rank = self.first_queued(cycle, untried, overtaking == Overtaking::Rotate).0?;
+                (slot, untried) = (rank.slot(), rank.next());
+            }
+            let placement = self.choose_for_slot(slot, policy);
+            if placement.is_some() || overtaking == Overtaking::None {
+                return placement;
             }
         }
     }
@@ -55,59 +58,48 @@ impl<C: Capacity> DispatchTables<C> {
     }
 
     /// The first cycle at which the queue may differ from when it was last looked at.
+    #[inline]
     pub(crate) fn queue_changes_at(&self) -> Cycle {
         self.head_holds.end
     }
 
-    /// The kernels that are queued, or will be once their launch latency is over.
-    fn candidates(&self) -> impl Iterator<Item = (Rank, u16)> {
-        self.queue.wanting(self.device()).filter_map(|(rank, slot, kernel)| {
-            let capped =
-                self.tenant(kernel.tenant).is_some_and(|t| t.capped_sms() == self.enabled_sms);
-            (!capped).then_some((rank, slot))
-        })
+    /// The first kernel in the queue in `cycle`, of those ranked `from` on, and the cycle in which
+    /// the next launch latency ends. With `in_rotation` they are ranked by their slots.
+    fn first_queued(&self, cycle: Cycle, from: Rank, in_rotation: bool) -> (Option<Rank>, Cycle) {
+        let (mut first, mut until) = (None, Cycle::MAX);
+        for (age, slot, kernel) in self.queue.unblocked() {
+            let is_capped = |tenant: &Tenant<C>| tenant.capped_sms() == self.enabled_sms;
+            let wants = kernel.has_unplaced() && self.queue.may_run(self.device(), kernel);
+            if !wants || self.tenant(kernel.tenant).is_some_and(is_capped) {
+                continue;
+            }
+            let rank = match in_rotation {
+                true => Rank::new(0, 0, slot.wrapping_sub(self.next_kernel), slot),
+                false => Rank::new(kernel.priority, kernel.queued_at, age, slot),
+            };
+            if kernel.queued_at > cycle {
+                until = until.min(kernel.queued_at);
+            } else if rank >= from && first.is_none_or(|first| rank < first) {
+                first = Some(rank);
+            }
+        }
+        (first, until)
     }
 
     #[inline]
     fn head_slot(&mut self, cycle: Cycle) -> Option<u16> {
         if !self.head_holds.contains(&cycle) {
-            let (mut head, mut until) = (None, Cycle::MAX);
-            for entry @ ((_, queued_at, _), _) in self.candidates() {
-                if queued_at > cycle {
-                    until = until.min(queued_at);
-                } else if head.is_none_or(|head| entry < head) {
-                    head = Some(entry);
-                }
-            }
-            (self.head, self.head_holds) = (head.map(|(_, slot)| slot), cycle..until);
+            let (head, until) = self.first_queued(cycle, Rank::FIRST, false);
+            (self.head, self.head_holds) = (head.map(Rank::slot), cycle..until);
         }
         self.head
-    }
-
-    /// Tries the queued kernels in the order of `key`.
-    fn overtake(
-        &mut self,
-        cycle: Cycle,
-        policy: &impl PlacementPolicy,
-        key: impl Fn(Rank, u16) -> Rank,
-    ) -> Option<Placement> {
-        let mut tried = None;
-        loop {
-            let queued = self.candidates().filter(|(rank, _)| rank.1 <= cycle);
-            let keyed = queued.map(|(rank, slot)| (key(rank, slot), slot));
-            let (rank, slot) = keyed.filter(|&(rank, _)| Some(rank) > tried).min()?;
-            if let Some(placement) = self.choose_for_slot(slot, policy) {
-                return Some(placement);
-            }
-            tried = Some(rank);
-        }
     }
 
     #[inline]
     fn choose_for_slot(&mut self, slot: u16, policy: &impl PlacementPolicy) -> Option<Placement> {
         if self.focus != Some(slot) {
             self.focus = Some(slot);
-            self.recount_rooms(0..self.device().sms);
+            self.recount_rooms(0..self.device().sms.into());
         }
         let kernel = self.queue.get(slot).filter(|kernel| !self.awaits_drain(kernel))?;
         let mut placement = self.next_block(kernel, SmId(0));
@@ -145,10 +137,9 @@ impl<C: Capacity> DispatchTables<C> {
     pub(super) fn refresh_rooms(&mut self, sm: SmId, carveout_changed: bool) {
         if self.residency.has_global() {
             self.focus = None;
-        } else if carveout_changed {
-            self.recount_rooms(self.residency.tpc(sm));
         } else {
-            self.recount_rooms(sm.0..sm.0 + 1);
+            let own = usize::from(sm.0)..usize::from(sm.0) + 1;
+            self.recount_rooms(if carveout_changed { self.residency.tpc(sm) } else { own });
         }
     }
 
@@ -163,9 +154,9 @@ impl<C: Capacity> DispatchTables<C> {
         Some(())
     }
 
-    fn recount_rooms(&mut self, sms: Range<u16>) {
+    fn recount_rooms(&mut self, sms: Range<usize>) {
         let (Some(focus), order) = (self.focus, self.device().sm_order) else { return };
-        for sm in sms.map(SmId) {
+        for sm in sms.map(|sm| SmId(sm as u16)) {
             let room = self.whole_room(sm, focus);
             if let Some(key) = self.rooms.get_mut(usize::from(sm.0)) {
                 *key = room_key(order, sm, room);

@@ -3,6 +3,7 @@
 use super::{DispatchTables, Tenant};
 use crate::device::FreeAt;
 use crate::dispatch::Kernel;
+use crate::dispatch::residency::Reservation;
 use crate::{
     Block, Cap, Capacity, ConfigError, Cycle, Device, Event, Footprint, KernelId, Launch,
     Placement, Rule, TenantId, Violation,
@@ -12,9 +13,9 @@ impl<C: Capacity> DispatchTables<C> {
     /// Empties the tables and takes on `device`. A refused device changes nothing.
     pub fn configure(&mut self, device: &Device) -> Result<(), ConfigError> {
         C::check(device)?;
-        self.residency.configure(device);
-        self.enabled_sms = device.sms - device.disabled_sms.iter().count() as u16;
         self.reset();
+        self.residency.configure(device);
+        self.enabled_sms = device.enabled_sms().count() as u16;
         Ok(())
     }
 
@@ -24,13 +25,14 @@ impl<C: Capacity> DispatchTables<C> {
     pub fn commit(&mut self, cycle: Cycle, event: &Event) -> Result<(), Violation> {
         match *event {
             Event::Launch(ref launch) => self.launch(cycle, launch),
-            Event::Cancel { kernel } => self.cancel(kernel),
-            Event::Place(ref placement) => self.place(placement, false),
-            Event::Resume(ref placement) => self.place(placement, true),
-            Event::Preempt(block) => self.preempt(block),
-            Event::Retire(block) => self.retire(block),
-            Event::Finish { kernel } => self.finish(cycle, kernel),
-            Event::Cap(ref cap) => self.set_cap(cap),
+            Event::Cancel { kernel } => Ok(self.cancel(kernel)?),
+            Event::Place(ref placement) | Event::Resume(ref placement) => {
+                self.place(placement, matches!(event, Event::Resume(_)))
+            }
+            Event::Preempt(block) => Ok(self.preempt(block)?),
+            Event::Retire(block) => Ok(self.retire(block)?),
+            Event::Finish { kernel } => Ok(self.finish(cycle, kernel)?),
+            Event::Cap(ref cap) => Ok(self.set_cap(cap)?),
             Event::Reset => {
                 self.reset();
                 Ok(())
@@ -66,14 +68,14 @@ impl<C: Capacity> DispatchTables<C> {
     }
 
     fn launch(&mut self, cycle: Cycle, launch: &Launch) -> Result<(), Violation> {
-        let footprint = Footprint::new(self.device(), launch)?;
+        let footprint = Footprint::with_split(self.device(), launch, self.residency.split())?;
         let slot = self.queue.push(&self.residency.device, cycle, launch)?;
         *self.residency.footprints.get_mut(usize::from(slot)).ok_or(Rule::TableFull)? = footprint;
         self.head_holds = 0..0;
         Ok(())
     }
 
-    fn cancel(&mut self, id: KernelId) -> Result<(), Violation> {
+    fn cancel(&mut self, id: KernelId) -> Result<(), Rule> {
         let (slot, kernel) = self.find(id)?;
         // Only the tenant's running kernel has saved blocks; a later one must leave them alone.
         let owner_of_saved = kernel.tenant.filter(|_| kernel.saved > 0);
@@ -87,14 +89,19 @@ impl<C: Capacity> DispatchTables<C> {
         Ok(())
     }
 
-    /// Whether a placement is safe. If so, its kernel and that kernel's slot.
-    #[inline(always)]
-    /// The flag says that its ranges split no hole.
+    /// Whether a placement is safe.
     pub(crate) fn check_place(
         &self,
         placement: &Placement,
         resumes: bool,
-    ) -> Result<(u16, &Kernel, bool), Violation> {
+    ) -> Result<(), Violation> {
+        let (slot, _) = self.check_turn(placement, resumes)?;
+        self.residency.check(slot, placement, &mut Reservation::default())
+    }
+
+    /// Whether a placement's kernel may have that block. If so, the kernel and its slot.
+    #[inline]
+    fn check_turn(&self, placement: &Placement, resumes: bool) -> Result<(u16, &Kernel), Rule> {
         let block = placement.block;
         let (slot, kernel) = self.find(block.kernel)?;
         if resumes {
@@ -109,17 +116,17 @@ impl<C: Capacity> DispatchTables<C> {
         Rule::KernelLimit.require(self.queue.may_run(self.device(), kernel))?;
         Rule::LocalDrain.require(!self.awaits_drain(kernel))?;
         Rule::UnknownTenant.require(placement.tenant == kernel.tenant)?;
-        let is_snug = self.residency.check(slot, placement)?;
-        Ok((slot, kernel, is_snug))
+        Ok((slot, kernel))
     }
 
     fn place(&mut self, placement: &Placement, resumes: bool) -> Result<(), Violation> {
-        let ((slot, kernel, is_snug), block) =
-            (self.check_place(placement, resumes)?, placement.block);
+        let ((slot, kernel), block) = (self.check_turn(placement, resumes)?, placement.block);
+        let mut reservation = Reservation::default();
+        self.residency.check(slot, placement, &mut reservation)?;
         let is_first_or_last = kernel.placed == 0 || kernel.blocks - kernel.placed == 1;
         self.local_mark = self.local_mark.max(kernel.local);
         let sets_carveout = self.residency.is_tpc_idle(block.sm);
-        self.residency.reserve(slot, placement).ok_or(Rule::UnknownSm)?;
+        self.residency.reserve(slot, placement, &reservation).ok_or(Rule::UnknownSm)?;
         self.queue.update(slot, |kernel| {
             kernel.placed += u32::from(!resumes);
             kernel.saved -= u16::from(resumes);
@@ -135,20 +142,20 @@ impl<C: Capacity> DispatchTables<C> {
             self.head_holds = 0..0;
         }
         self.next_kernel = slot + 1;
-        if sets_carveout || !is_snug || self.take_room(slot, block.sm).is_none() {
+        if sets_carveout || reservation.splits_hole || self.take_room(slot, block.sm).is_none() {
             self.refresh_rooms(block.sm, sets_carveout);
         }
         Ok(())
     }
 
-    fn preempt(&mut self, block: Block) -> Result<(), Violation> {
+    fn preempt(&mut self, block: Block) -> Result<(), Rule> {
         let tenant = self.kernel_of(block)?.1.tenant;
         let tenant = self.tenant_mut(tenant).filter(|tenant| !tenant.is_preempted(block));
         tenant.ok_or(Rule::PreemptVictim)?.mark_preempted(block);
         Ok(())
     }
 
-    fn retire(&mut self, block: Block) -> Result<(), Violation> {
+    fn retire(&mut self, block: Block) -> Result<(), Rule> {
         let (slot, kernel) = self.kernel_of(block)?;
         let (tenant, mut saves) = (kernel.tenant, false);
         let cancelled = kernel.cancelled;
@@ -169,7 +176,7 @@ impl<C: Capacity> DispatchTables<C> {
         Ok(())
     }
 
-    fn finish(&mut self, cycle: Cycle, id: KernelId) -> Result<(), Violation> {
+    fn finish(&mut self, cycle: Cycle, id: KernelId) -> Result<(), Rule> {
         let (slot, _) = self.find(id)?;
         self.queue.remove(&self.residency.device, cycle, slot)?;
         self.focus = self.focus.filter(|&focus| focus != slot);
@@ -177,9 +184,9 @@ impl<C: Capacity> DispatchTables<C> {
         Ok(())
     }
 
-    fn set_cap(&mut self, cap: &Cap) -> Result<(), Violation> {
+    fn set_cap(&mut self, cap: &Cap) -> Result<(), Rule> {
         let device = self.device();
-        Rule::UnknownSm.require(cap.sm.0 < device.sms && !device.disabled_sms.contains(cap.sm))?;
+        Rule::UnknownSm.require(device.is_enabled(cap.sm))?;
         Rule::UnknownTenant.require(cap.tenant.0 < device.tenants)?;
         self.tenant_mut(Some(cap.tenant)).ok_or(Rule::UnknownTenant)?.set_cap(cap);
         self.head_holds = 0..0;

@@ -112,10 +112,11 @@ impl<C: Capacity> DispatchTables<C> {
     /// The block in a block slot, with what it was given.
     #[inline]
     pub fn placement(&self, sm: SmId, slot: SlotId) -> Option<Placement> {
-        let kernel = self.residency.holder(sm, slot)?.kernel;
-        let (block, tenant) = (self.block(sm, slot)?, self.queue.get(kernel)?.tenant);
-        let mut placement = Placement { block, tenant, ..Placement::default() };
-        self.residency.recall(kernel, &mut placement)?;
+        let holder = self.residency.holder(sm, slot)?;
+        let kernel = self.queue.get(holder.kernel)?;
+        let block = Block { kernel: kernel.id, index: holder.index, sm, slot };
+        let mut placement = Placement { block, tenant: kernel.tenant, ..Placement::default() };
+        self.residency.recall(holder.kernel, &mut placement)?;
         Some(placement)
     }
 

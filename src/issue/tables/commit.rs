@@ -4,7 +4,7 @@ use super::{Config, Resident, SmTables, State};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
 use crate::device::{BarrierMembers, FreeAt};
-use crate::issue::{Locks, Tenant, ages};
+use crate::issue::{Locks, Tenant};
 use crate::{
     Arrival, Block, Capacity, ConfigError, Cycle, Device, Event, Placement, Rule, SlotId, SmId,
     TenantId, Violation, WarpId,
@@ -52,42 +52,39 @@ impl<C: Capacity> SmTables<C> {
             }
             Event::Cap(ref cap) => self.tenants.set_cap(cap)?,
             Event::Quota(ref quota) => self.tenants.set_quota(cycle, quota)?,
-            Event::Epoch => self.tenants.restart(cycle),
+            Event::Epoch if self.tenants.has_room() => self.tenants.restart(cycle),
             Event::Reset => {
                 self.state = State::EMPTY;
                 self.tenants.clear();
                 self.on_locks(|locks| locks.clear());
             }
-            Event::Launch(_) | Event::Cancel { .. } | Event::Finish { .. } => {}
+            Event::Epoch | Event::Launch(_) | Event::Cancel { .. } | Event::Finish { .. } => {}
         }
         Ok(())
     }
 
     #[inline]
-    pub(crate) fn check_issue(&self, warp: WarpId) -> Result<(), Violation> {
+    pub(crate) fn check_issue(&self, warp: WarpId) -> Result<(), Rule> {
         let own = bit(warp.0);
         if self.eligible() & own == 0 {
             self.require_running(warp)?;
-            return Err(
-                if self.state.ready & own == 0 { Rule::NotReady } else { Rule::HeldBack }.into()
-            );
+            return Err(if self.state.ready & own == 0 { Rule::NotReady } else { Rule::HeldBack });
         }
         Ok(())
     }
 
     #[inline]
-    fn issue(&mut self, warp: WarpId, stalled: bool) -> Result<(), Violation> {
+    fn issue(&mut self, warp: WarpId, stalled: bool) -> Result<(), Rule> {
         self.check_issue(warp)?;
         if self.holds_back() && !stalled {
-            let own = bit(warp.0);
             let scheduler = warp.0.checked_rem(self.config.schedulers).unwrap_or(0);
-            let others = self.eligible() & self.config.stripe << (scheduler % 64) & !own;
+            let others = self.eligible() & self.slots_of(scheduler) & !bit(warp.0);
             self.tenants.issue(warp.0, others);
         }
         Ok(())
     }
 
-    fn place(&mut self, cycle: Cycle, placement: &Placement) -> Result<(), Violation> {
+    fn place(&mut self, cycle: Cycle, placement: &Placement) -> Result<(), Rule> {
         let Placement { block, warps, tenant, partner, .. } = *placement;
         let slot = block.slot.0;
         Rule::BlockSlot.require(self.free_block_slots() & bit(slot) != 0)?;
@@ -101,7 +98,7 @@ impl<C: Capacity> SmTables<C> {
         self.on_locks(|locks| locks.place(slot, partner.map(|partner| partner.0)));
         let row = self.blocks.get_mut(usize::from(slot)).ok_or(Rule::BlockSlot)?;
         *row = Resident { block, warps, unstarted: warps, tenant, ..Resident::EMPTY };
-        ages::push(&mut self.older_blocks, slot, self.state.resident);
+        self.block_ages.push(slot);
         self.state.resident |= bit(slot);
         self.state.starting |= bit(slot);
         Ok(())
@@ -116,7 +113,7 @@ impl<C: Capacity> SmTables<C> {
             && self.resident(partner).is_none_or(|other| other.block.kernel == block.kernel)
     }
 
-    fn start(&mut self, block: Block, WarpId(warp): WarpId) -> Result<(), Violation> {
+    fn start(&mut self, block: Block, WarpId(warp): WarpId) -> Result<(), Rule> {
         Rule::WarpCount.require(self.find(block)?.unstarted > 0)?;
         Rule::WarpSlot.require(self.free_warp_slots() & bit(warp) != 0)?;
         let row = self.warps.get_mut(usize::from(warp)).ok_or(Rule::WarpSlot)?;
@@ -124,13 +121,14 @@ impl<C: Capacity> SmTables<C> {
         row.block_slot = block.slot.0;
         resident.slots |= bit(warp);
         resident.unstarted -= 1;
+        resident.live += 1;
         if resident.unstarted == 0 {
             self.state.starting &= !bit(block.slot.0);
         }
         let (rank, tenant) = (resident.warps - resident.unstarted - 1, resident.tenant);
         self.on_tenant(tenant, |tenant| tenant.warps |= bit(warp));
         self.on_locks(|locks| locks.start(block.slot.0, warp, rank));
-        ages::push(&mut self.older_warps, warp, self.state.live);
+        self.warp_ages.push(warp);
         self.state.taken |= bit(warp);
         self.state.live |= bit(warp);
         self.state.next_scheduler = (warp + 1).checked_rem(self.config.schedulers).unwrap_or(0);
@@ -159,19 +157,20 @@ impl<C: Capacity> SmTables<C> {
         Ok(())
     }
 
-    fn exit(&mut self, warp: WarpId) -> Result<(), Violation> {
+    fn exit(&mut self, warp: WarpId) -> Result<(), Rule> {
         if self.preempted_warps() & bit(warp.0) == 0 {
             self.require_running(warp)?;
         }
         let slot = self.warps.get(usize::from(warp.0)).ok_or(Rule::UnknownWarp)?.block_slot;
         let resident = self.blocks.get_mut(usize::from(slot)).ok_or(Rule::UnknownBlock)?;
+        resident.live -= 1;
         self.state.live &= !bit(warp.0);
         self.state.waiting &= !bit(warp.0);
         if self.config.free_at == FreeAt::Exit {
             self.state.taken &= !bit(warp.0);
             resident.slots &= !bit(warp.0);
         }
-        if resident.unstarted == 0 && resident.slots & self.state.live == 0 {
+        if resident.unstarted == 0 && resident.live == 0 {
             self.state.done |= bit(slot);
         } else if self.config.barrier_members == BarrierMembers::Live {
             test_barriers(resident, &mut self.state, BarrierMembers::Live);
@@ -182,7 +181,7 @@ impl<C: Capacity> SmTables<C> {
         Ok(())
     }
 
-    fn retire(&mut self, block: Block) -> Result<(), Violation> {
+    fn retire(&mut self, block: Block) -> Result<(), Rule> {
         let (&Resident { slots, tenant, .. }, own) = (self.find(block)?, bit(block.slot.0));
         Rule::EarlyRetire.require(self.state.done & own != 0)?;
         self.state.taken &= !slots;
@@ -196,11 +195,12 @@ impl<C: Capacity> SmTables<C> {
         Ok(())
     }
 
-    fn preempt(&mut self, block: Block) -> Result<(), Violation> {
+    fn preempt(&mut self, block: Block) -> Result<(), Rule> {
         let (has_tenant, own) = (self.find(block)?.tenant.is_some(), bit(block.slot.0));
         // A partner or a lock of this very cycle comes too late to spare the block that is due.
         let due = self.state.latched.victim & !(self.state.preempted | self.state.done);
-        Rule::PreemptVictim.require(has_tenant && (self.preemptible() | due) & own != 0)?;
+        Rule::PreemptVictim
+            .require(has_tenant && (self.preemptible() | due) & own & self.tenanted() != 0)?;
         self.stop(block.slot);
         Ok(())
     }
@@ -219,11 +219,13 @@ impl<C: Capacity> SmTables<C> {
         }
     }
 
+    #[inline]
     fn find(&self, block: Block) -> Result<&Resident, Rule> {
         self.resident(block.slot).filter(|row| row.block == block).ok_or(Rule::UnknownBlock)
     }
 
-    fn require_running(&self, WarpId(warp): WarpId) -> Result<(), Violation> {
+    #[inline]
+    fn require_running(&self, WarpId(warp): WarpId) -> Result<(), Rule> {
         Rule::UnknownWarp.require(self.state.live & bit(warp) != 0)?;
         Rule::BarrierWait.require(self.state.waiting & bit(warp) == 0)
     }
@@ -261,7 +263,7 @@ impl<C: Capacity> SmTables<C> {
         (state.starting, state.done) = (state.starting & !own, state.done & !own);
         if unstarted > 0 {
             state.starting |= own;
-        } else if resident.slots & state.live == 0 {
+        } else if resident.live == 0 {
             state.done |= own;
         } else if self.config.barrier_members != BarrierMembers::Resident {
             test_barriers(resident, state, self.config.barrier_members);
@@ -279,12 +281,13 @@ impl<C: Capacity> SmTables<C> {
     }
 }
 
+#[inline]
 fn test_barriers(resident: &mut Resident, state: &mut State, members: BarrierMembers) {
-    let live = || (resident.slots & state.live).count_ones() as u8;
+    let Resident { live, unstarted, warps, .. } = *resident;
     resident.barriers.test(match members {
-        BarrierMembers::Live => live().saturating_add(resident.unstarted),
-        BarrierMembers::Declared => resident.warps,
-        BarrierMembers::Resident => live(),
+        BarrierMembers::Live => live.saturating_add(unstarted),
+        BarrierMembers::Declared => warps,
+        BarrierMembers::Resident => live,
     });
     if resident.barriers.complete() != 0 {
         state.opening |= bit(resident.block.slot.0) & !state.preempted;

@@ -2,7 +2,7 @@
 
 use super::SmTables;
 use crate::bits::{self, bit};
-use crate::issue::{Locks, Tenant, ages};
+use crate::issue::{Locks, Tenant};
 use crate::{Block, Capacity, Cycle, SlotId};
 
 /// What the decisions of one cycle go by, as it stood at the start of that cycle.
@@ -47,11 +47,15 @@ impl<C: Capacity> SmTables<C> {
 
     /// The first cycle from `next` on in which a warp could issue, a block is preempted, or a
     /// quota or a lock changes.
-    #[inline]
+    #[inline(always)]
     pub fn next_change(&self, next: Cycle) -> Option<Cycle> {
         if !self.holds_back() {
             return (self.willing() != 0).then_some(next);
         }
+        self.next_change_if_held(next)
+    }
+
+    fn next_change_if_held(&self, next: Cycle) -> Option<Cycle> {
         let free = self.willing() & !self.tenants.spent() & !self.held_by_blocks(None);
         if free | self.asking() != 0 || self.victim().is_some() {
             Some(next)
@@ -95,14 +99,15 @@ impl<C: Capacity> SmTables<C> {
     /// The live warps of the blocks that are being saved.
     #[inline]
     pub fn preempted_warps(&self) -> u64 {
-        let blocks = bits::members(self.state.preempted).filter_map(|s| self.resident(SlotId(s)));
+        let slots = bits::members(self.state.preempted & self.tenanted());
+        let blocks = slots.filter_map(|slot| self.resident(SlotId(slot)));
         blocks.fold(0, |warps, resident| warps | resident.slots) & self.live()
     }
 
     /// The block that is to be preempted in this cycle.
     #[inline]
     pub fn due_preempt(&self) -> Option<Block> {
-        let victim = self.state.latched.victim & !self.state.preempted;
+        let victim = self.state.latched.victim & !self.state.preempted & self.tenanted();
         Some(self.resident(SlotId(bits::lowest(victim)?))?.block)
     }
 
@@ -115,7 +120,7 @@ impl<C: Capacity> SmTables<C> {
             let cap = tenant.preempt_above?;
             ((tenant.blocks & !self.state.done).count_ones() > cap.into()).then_some(())?;
             let victims = tenant.blocks & self.preemptible();
-            let youngest = |blocks| ages::youngest(&self.older_blocks, blocks);
+            let youngest = |blocks| self.block_ages.youngest(blocks);
             let slot = youngest(self.among(victims, |locks, slot| locks.partner(slot).is_none()));
             slot.or_else(|| youngest(victims))
         })
@@ -128,10 +133,16 @@ impl<C: Capacity> SmTables<C> {
         self.among(running, |locks, slot| locks.partner(slot).is_none() || locks.is_non_owner(slot))
     }
 
+    /// The block slots that may have a tenant: all, or none where the tables have no room for one.
+    #[inline]
+    pub(super) fn tenanted(&self) -> u64 {
+        if self.tenants.has_room() { u64::MAX } else { 0 }
+    }
+
     /// Whether anything can hold a warp back; a constant where the tables have no room for it.
     #[inline]
     pub(crate) fn holds_back(&self) -> bool {
-        self.config.holds_back && (self.locks().is_some() || !self.tenants().is_empty())
+        self.config.holds_back && (!self.locks.is_empty() || self.tenants.has_room())
     }
 
     /// The `blocks` that pass a test of the locks; all of them if there is no sharing.

@@ -5,7 +5,7 @@ mod holding;
 
 use self::holding::Latched;
 use super::tenants::Tenants;
-use super::{Barriers, IssueView, Locks, ages, stripe};
+use super::{Ages, Barriers, IssueView, Locks, stripe};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
 use crate::device::{BarrierMembers, FreeAt, Sharing, SlotChoice};
@@ -20,6 +20,8 @@ pub struct Resident {
     pub warps: u8,
     /// Those yet to start.
     pub unstarted: u8,
+    /// Those that have started and not exited.
+    pub live: u8,
     /// The warp slots that it holds.
     pub slots: u64,
     /// Its kernel's tenant.
@@ -33,6 +35,7 @@ impl Row for Resident {
         block: Block { kernel: KernelId(0), index: 0, sm: SmId(0), slot: SlotId(0) },
         warps: 0,
         unstarted: 0,
+        live: 0,
         slots: 0,
         tenant: None,
         barriers: Barriers::EMPTY,
@@ -132,9 +135,9 @@ impl State {
 pub struct SmTables<C: Capacity> {
     config: Config,
     state: State,
-    older_warps: C::PerWarpSlot<u64>,
+    warp_ages: Ages,
     warps: C::PerWarpSlot<Warp>,
-    older_blocks: C::PerBlockSlot<u64>,
+    block_ages: Ages,
     blocks: C::PerBlockSlot<Resident>,
     tenants: Tenants<C>,
     locks: C::IfPairs<Locks<C>>,
@@ -146,9 +149,9 @@ impl<C: Capacity> Row for SmTables<C> {
     const EMPTY: Self = Self {
         config: Config::new(NO_DEVICE, SmId(0)),
         state: State::EMPTY,
-        older_warps: Row::EMPTY,
+        warp_ages: Ages::EMPTY,
         warps: Row::EMPTY,
-        older_blocks: Row::EMPTY,
+        block_ages: Ages::EMPTY,
         blocks: Row::EMPTY,
         tenants: Tenants::EMPTY,
         locks: Row::EMPTY,
@@ -233,15 +236,21 @@ impl<C: Capacity> SmTables<C> {
         self.config.schedulers
     }
 
+    /// The warp slots that belong to a scheduler.
+    #[inline]
+    pub(super) fn slots_of(&self, scheduler: u8) -> u64 {
+        self.config.stripe << (scheduler % 64)
+    }
+
     /// What a scheduler chooses from, if it has an eligible warp.
     #[inline]
     pub fn view(&self, scheduler: u8) -> Option<IssueView<'_>> {
-        let slots = self.config.stripe << (scheduler % 64);
+        let slots = self.slots_of(scheduler);
         let mut eligible = self.eligible() & slots;
         if self.config.warp_limit > 0 {
             eligible &= self.oldest_running(slots);
         }
-        let (long_wait, older) = (self.state.long_wait, &*self.older_warps);
+        let (long_wait, ages) = (self.state.long_wait, &self.warp_ages);
         let Latched { owners, non_owners, .. } = self.state.latched;
         (eligible != 0).then_some(IssueView {
             scheduler,
@@ -250,22 +259,21 @@ impl<C: Capacity> SmTables<C> {
             long_wait,
             owners,
             non_owners,
-            older,
+            ages,
         })
     }
 
     /// The `warp_limit` oldest warps in `slots` that are not at a barrier or held back.
     fn oldest_running(&self, slots: u64) -> u64 {
         let running = self.live() & !self.waiting() & !self.state.latched.held_back & slots;
-        (0..self.config.warp_limit).fold(0, |chosen, _| {
-            chosen | ages::oldest(&self.older_warps, running & !chosen).map_or(0, bit)
-        })
+        (0..self.config.warp_limit)
+            .fold(0, |chosen, _| chosen | self.warp_ages.oldest(running & !chosen).map_or(0, bit))
     }
 
     /// The block whose warp starts next.
     #[inline]
     pub fn due_start(&self) -> Option<Block> {
-        let slot = ages::oldest(&self.older_blocks, self.state.starting)?;
+        let slot = self.block_ages.oldest(self.state.starting)?;
         Some(self.resident(SlotId(slot))?.block)
     }
 
@@ -273,14 +281,15 @@ impl<C: Capacity> SmTables<C> {
     #[inline]
     pub fn next_warp_slot(&self) -> Option<WarpId> {
         let free = self.free_warp_slots();
-        let next = self.state.next_scheduler;
-        match self.config.warp_slot {
-            SlotChoice::Lowest => bits::lowest(free),
-            SlotChoice::Rotate => (next..self.config.schedulers)
-                .chain(0..next)
-                .find_map(|scheduler| bits::lowest(free & self.config.stripe << (scheduler % 64))),
+        if self.config.warp_slot == SlotChoice::Lowest || free == 0 {
+            return bits::lowest(free).map(WarpId);
         }
-        .map(WarpId)
+        let mut scheduler = self.state.next_scheduler;
+        // Some scheduler has a free slot.
+        while free & self.slots_of(scheduler) == 0 {
+            scheduler = if scheduler + 1 < self.config.schedulers { scheduler + 1 } else { 0 };
+        }
+        bits::lowest(free & self.slots_of(scheduler)).map(WarpId)
     }
 
     /// The waiters of all complete barriers, if any barrier is complete.
@@ -294,10 +303,13 @@ impl<C: Capacity> SmTables<C> {
     }
 
     fn freed_waiters(&self, resident: &Resident) -> u64 {
-        let complete = u64::from(resident.barriers.complete());
-        bits::members(resident.slots & self.waiting())
-            .filter(|&warp| self.barrier_of(WarpId(warp)).is_some_and(|id| complete & bit(id) != 0))
-            .fold(0, |warps, warp| warps | bit(warp))
+        let complete = resident.barriers.complete();
+        let mut freed = resident.slots & self.waiting();
+        for warp in bits::members(freed) {
+            let barrier = self.warps.get(usize::from(warp)).map_or(0, |row| row.barrier);
+            freed &= !(u64::from(!complete >> (barrier % 16) & 1) << warp);
+        }
+        freed
     }
 
     /// The block that retires next.
