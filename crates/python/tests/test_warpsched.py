@@ -53,6 +53,23 @@ class Checking(unittest.TestCase):
             checker.push(0, "launch", kernel=seq, threads=1, seq=seq)
         self.assertRaises(warpsched.TraceGap, checker.finish)
 
+    def test_no_pass_follows_a_malformed_event_that_was_caught(self):
+        for line in (
+            {"cycle": 1, "event": "isue"},
+            {"cycle": 1, "event": "issue", "sm": 0},
+            {"cycle": 1, "event": "issue", "sm": 0, "warp": Signal("X")},
+            {"cycle": 1},
+            None,
+        ):
+            checker = warpsched.Checker("fpga", settings={"check.waive": ["unfinished"]})
+            checker.push(0, "launch", **LAUNCH)
+            if line is None:
+                self.assertEqual(checker.finish()["verdict"], "pass")
+                continue
+            self.assertRaises(ValueError, checker.push, **line)
+            self.assertRaisesRegex(ValueError, "left out", checker.finish)
+            self.assertEqual(checker.report()["verdict"], "incomplete")
+
     def test_settings_may_be_nested_or_dotted(self):
         for settings in ({"check": {"deadlines": {"place": 5}}}, {"check.deadlines.place": 5}):
             checker = warpsched.Checker("fpga", settings=settings)

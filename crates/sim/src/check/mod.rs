@@ -19,6 +19,7 @@ mod evidence;
 mod history;
 mod report;
 
+use std::fmt::Display;
 use std::io::Read;
 
 use anyhow::Result;
@@ -37,12 +38,16 @@ const HOST_TENANTS: u8 = size_of::<<Host as Capacity>::PerTenant<u8>>() as u8;
 /// One check of one design's events.
 ///
 /// A violation shows once a later cycle begins, or in [`finish`](Self::finish). From then on every
-/// call returns [`Stop::Broken`]. A [`Stop::Malformed`] record is only left out.
+/// call returns [`Stop::Broken`]. A [`Stop::Malformed`] record is left out, and the check goes on,
+/// but can no longer pass.
 pub struct Session {
     checker: Box<Checker<Host>>,
     machine: Machine,
     history: History,
     events: u64,
+    ended: bool,
+    /// What was wrong with the first event that was left out.
+    left_out: Option<String>,
     /// What a record's `line` counts if it is a waveform's time.
     time_unit: Option<String>,
 }
@@ -50,9 +55,15 @@ pub struct Session {
 impl Session {
     /// Starts a check against a device and its `[check]` settings.
     pub fn new(machine: &Machine, level: Level) -> Result<Self> {
-        let checker = crate::embed::boxed::<Checker<Host>>()?;
-        let (history, events, time_unit) = (History::default(), 0, None);
-        let mut session = Self { checker, machine: machine.clone(), history, events, time_unit };
+        let mut session = Self {
+            checker: crate::embed::boxed::<Checker<Host>>()?,
+            machine: machine.clone(),
+            history: History::default(),
+            events: 0,
+            ended: false,
+            left_out: None,
+            time_unit: None,
+        };
         session.restart(machine, level).map(|()| session)
     }
 
@@ -64,17 +75,29 @@ impl Session {
         let device = Device { tenants, ..machine.device.clone() };
         self.checker.configure(&device, &machine.check, level)?;
         (self.machine, self.history, self.events) = (machine.clone(), History::default(), 0);
-        self.time_unit = None;
+        (self.ended, self.left_out, self.time_unit) = (false, None, None);
         Ok(())
     }
 
     /// Takes the next record.
     #[inline]
     pub fn push(&mut self, record: &Record) -> Result<(), Stop> {
-        self.checker.push(record)?;
+        if let Err(stop) = self.checker.push(record) {
+            if let Stop::Malformed(_) = stop {
+                self.leave_out(stop);
+            }
+            return Err(stop);
+        }
         self.history.push(self.events, record);
         self.events += 1;
         Ok(())
+    }
+
+    /// Notes an event that could not be made into a record, so that the check cannot pass even if
+    /// the caller ignores the error.
+    #[cold]
+    pub fn leave_out(&mut self, why: impl Display) {
+        self.left_out.get_or_insert_with(|| format!("{why:#}"));
     }
 
     /// Takes the next event of a design that shows everything.
@@ -100,7 +123,8 @@ impl Session {
 
     /// Takes a JSON Lines log, up to its end or a violation. Errors start with `name` and a line.
     pub fn read_log(&mut self, log: impl Read, name: &str) -> Result<()> {
-        LogReader::new(log, name).read(|record| self.take(record))
+        let read = LogReader::new(log, name).read(|record| self.take(record));
+        read.inspect_err(|error| self.leave_out(error))
     }
 
     /// Says that the records come from a waveform, so that reports give times in this unit.
@@ -110,13 +134,15 @@ impl Session {
 
     /// Ends the log, and gives the verdict.
     pub fn finish(&mut self) -> Report {
-        let verdict = self.checker.finish().map_or(Verdict::Fail, |()| Verdict::Pass);
-        Report::new(self, verdict)
+        // The report takes a violation from the checker.
+        _ = self.checker.finish();
+        self.ended = true;
+        self.report()
     }
 
-    /// The report so far. Its verdict is never a pass.
+    /// The report so far. Until [`finish`](Self::finish), its verdict is never a pass.
     pub fn report(&self) -> Report {
-        Report::new(self, Verdict::Running)
+        Report::new(self)
     }
 
     /// The checker, with its tables and counts.

@@ -20,6 +20,8 @@ pub enum Verdict {
     Fail,
     /// Records were lost or repeated, so nothing is known about the design from there on.
     Gap,
+    /// An event was malformed and left out; the others broke no rule.
+    Incomplete,
     /// The log has not ended, and has broken no rule so far.
     Running,
 }
@@ -40,6 +42,9 @@ pub struct Report {
     /// What went wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub violation: Option<Evidence>,
+    /// What was wrong with the first event that was left out, if any was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
     /// How often each rule was checked.
     pub checks: BTreeMap<Rule, u64>,
     /// The rules that the design was allowed to break.
@@ -54,7 +59,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(session: &Session, verdict: Verdict) -> Self {
+    pub(super) fn new(session: &Session) -> Self {
         let checker = &session.checker;
         let violation = checker.finding().map(|finding| Evidence::new(session, finding));
         let broken = violation.as_ref().map(|evidence| evidence.rule);
@@ -71,7 +76,9 @@ impl Report {
             verdict: match broken {
                 Some(Rule::TraceGap) => Verdict::Gap,
                 Some(_) => Verdict::Fail,
-                None => verdict,
+                None if session.left_out.is_some() => Verdict::Incomplete,
+                None if session.ended => Verdict::Pass,
+                None => Verdict::Running,
             },
             level: checker.level(),
             device: session.machine.name.clone(),
@@ -79,6 +86,7 @@ impl Report {
             cycles: checker.cycle(),
             lost_track_at: checker.lost_track_at().filter(|_| violation.is_none()),
             violation,
+            left_out: session.left_out.clone(),
             checks: checked.into_iter().map(|rule| (rule, checks(rule))).collect(),
             waived,
             not_applied,
@@ -99,9 +107,11 @@ impl fmt::Display for Report {
             Verdict::Pass => "PASS",
             Verdict::Fail => "FAIL",
             Verdict::Gap => "GAP IN THE TRACE, which is no verdict on the design",
+            Verdict::Incomplete => "INCOMPLETE, which is no verdict on the design",
             Verdict::Running => "No violation so far",
         };
         writeln!(f, "{verdict}: level {level}, device {device}, {events} events, {cycles} cycles")?;
+        self.left_out.iter().try_for_each(|why| writeln!(f, "An event was left out: {why}"))?;
         if let Some(violation) = &self.violation {
             return write!(f, "\n{violation}");
         }

@@ -2,7 +2,7 @@ use warpsched::check::{Field, Kind, Level, Record};
 
 use super::*;
 use crate::Machine;
-use crate::check::Session;
+use crate::check::{Session, Verdict};
 
 const LOG: &str = r#"{"cycle":0,"event":"launch","kernel":0,"blocks":1,"threads":32,"priority":-1,"after":[3,4]}
 {"cycle":2,"event":"place","kernel":0,"block":0,"sm":0,"base":{"shared":0}}
@@ -74,6 +74,23 @@ fn an_error_names_its_line_and_cause() {
     }
     assert_eq!(read(&b"\n\xff\n"[..]).unwrap_err(), "a:2: not UTF-8 text");
     assert_eq!(read(std::io::repeat(b' ')).unwrap_err(), "a: line 1 is over 1 MiB long");
+}
+
+#[test]
+fn no_pass_follows_an_error_that_was_ignored() {
+    let mut machine = Machine::load("fpga").unwrap();
+    machine.check.waive(warpsched::Rule::Unfinished);
+    let mut session = Session::new(&machine, Level::Legal).unwrap();
+    for (last, verdict) in [
+        ("{", Verdict::Incomplete),
+        (r#"{"cycle":1,"event":"issue"}"#, Verdict::Incomplete),
+        ("", Verdict::Pass),
+    ] {
+        session.restart(&machine, Level::Legal).unwrap();
+        let log = format!("{}\n{last}", LOG.lines().next().unwrap());
+        _ = session.read_log(log.as_bytes(), "a");
+        assert_eq!(session.finish().verdict, verdict, "{last}");
+    }
 }
 
 #[test]
