@@ -54,6 +54,11 @@ impl Port<'_, '_> {
         self.kernels.is_over(index)
     }
 
+    /// How a kernel ended, if it has.
+    pub fn outcome(&self, index: usize) -> Option<crate::Outcome> {
+        self.kernels.outcome(index)
+    }
+
     /// Gives the device one of firmware's inputs, ahead of this cycle's launches.
     pub fn write(&mut self, input: Event) {
         self.host.queue_write(input);

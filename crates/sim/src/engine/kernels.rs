@@ -112,6 +112,10 @@ impl<'a> Kernels<'a> {
         self.reports[index].is_some()
     }
 
+    pub fn outcome(&self, index: usize) -> Option<Outcome> {
+        Some(self.reports[index].as_ref()?.outcome)
+    }
+
     pub fn cancel(&mut self, index: usize) {
         self.cancelled[index] = true;
     }

@@ -14,7 +14,7 @@ use self::pairs::Pairs;
 pub use self::report::{JobOutcome, JobReport, JobsReport, PairReport};
 use crate::pairing::{Candidate, Testbed, launch_persistent};
 use crate::workload::{Job, Jobs, Kernel, Pairing, Phase};
-use crate::{Driver, Port};
+use crate::{Driver, Outcome, Port};
 
 /// Jobs take streams from here down, which keeps clear of a scenario's own.
 const LAST_STREAM: u32 = u16::MAX as u32;
@@ -222,7 +222,14 @@ impl Driver for Runtime<'_> {
         let now = port.now();
         let ended: Vec<_> =
             self.running.extract_if(.., |running| port.is_over(running.1)).collect();
-        ended.into_iter().try_for_each(|(job, _)| self.advance(now, job))?;
+        for (job, kernel) in ended {
+            match port.outcome(kernel) {
+                Some(Outcome::Reset) if !self.progress[job].dying => {
+                    self.end(now, job, JobOutcome::Reset)?
+                }
+                _ => self.advance(now, job)?,
+            }
+        }
         loop {
             // Memory that is released in this cycle goes to waiters before newcomers can ask.
             if self.next_alarm().is_none_or(|(at, alarm, _)| at > now || alarm == Alarm::Arrival) {

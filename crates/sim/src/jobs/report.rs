@@ -34,6 +34,8 @@ pub enum JobOutcome {
     TimedOut,
     /// Its process died, and its memory was reclaimed.
     Died,
+    /// A reset of the device ended its kernel, and with that the job.
+    Reset,
 }
 
 /// One job's part in a run.
@@ -121,6 +123,7 @@ impl fmt::Display for JobsReport {
                 JobOutcome::Refused => "  refused: it can never fit",
                 JobOutcome::TimedOut => "  timed out",
                 JobOutcome::Died => "  died",
+                JobOutcome::Reset => "  ended by a reset",
             };
             writeln!(
                 f,

@@ -108,14 +108,26 @@ fn launches_wait_for_the_table_and_survive_deaths_and_resets() {
           { repeat = 6, phases = [{ kernel = 'k' }, { kernel = 'k' }] },
           { dies = 1, phases = [{ kernel = 'k' }] },
         ]");
-    assert_eq!(report.kernels.len(), 1 + 12 + 1);
     assert_eq!(
         (host.jobs[6].outcome, report.kernels[host.jobs[6].kernels[0]].blocks),
         (JobOutcome::Died, 0)
     );
-    assert!(
-        host.jobs[..6].iter().all(|job| job.outcome == JobOutcome::Finished && job.end >= 2500)
-    );
+    assert!(host.jobs[..6].iter().all(|job| (job.outcome, job.end) == (JobOutcome::Reset, 2500)));
+}
+
+#[test]
+fn a_reset_ends_the_job_whose_kernel_it_ends_and_frees_its_memory() {
+    let (_, host) = run("resets = [500]
+        host.memory = 100
+        kernel = [{ name = 'k', block_cycles = 1000 }]
+        job = [
+          { memory = 100, phases = [{ kernel = 'k' }, { host = 9000 }] },
+          { memory = 100, phases = [{ kernel = 'k' }] },
+          { phases = [{ host = 600 }, { kernel = 'k' }] },
+        ]");
+    let outcomes: Vec<_> = host.jobs.iter().map(|job| job.outcome).collect();
+    assert_eq!(outcomes, [JobOutcome::Reset, JobOutcome::Finished, JobOutcome::Finished]);
+    assert_eq!((host.jobs[0].end, host.jobs[1].start), (500, Some(500)));
 }
 
 #[test]
