@@ -23,7 +23,10 @@ const BUILD: &str = "warpsched-build";
 
 /// Build the C library, and write its header, SystemVerilog package and link flags
 #[derive(clap::Args)]
-#[command(after_help = "It needs cargo. Afterwards:
+#[command(after_help = "It needs cargo.
+
+Example:
+  warpsched sdk
   verilator --binary -f warpsched-sdk/verilator.f tb.sv ...
   cc main.c @warpsched-sdk/cc.flags")]
 pub struct Args {
@@ -119,7 +122,7 @@ fn build(source: &Path, debug: bool) -> Result<(Vec<PathBuf>, String)> {
     let needs = source.join("system-libraries");
     let built = Command::new("cargo")
         .current_dir(source)
-        .args(["rustc", "--package", "warpsched-capi", "--target-dir", "target"])
+        .args(["rustc", "--package", "warpsched-capi"])
         .args(["--profile", if debug { "dev" } else { "release" }])
         .args(["--message-format", "json-render-diagnostics", "--", "--print"])
         .arg(format!("native-static-libs={}", needs.display()))
