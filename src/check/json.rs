@@ -73,12 +73,13 @@ impl<'de> de::Visitor<'de> for Fill<'_> {
 
     #[inline]
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let (record, mut cycle, mut event) = (self.0, None, None);
+        let (record, mut cycle, mut event, mut shown) = (self.0, None, None, 0u64);
         while let Some(key) = map.next_key()? {
             match key {
                 Key::Cycle if cycle.is_none() => cycle = Some(map.next_value()?),
                 Key::Event if event.is_none() => event = Some(map.next_value()?),
-                Key::Number(field) if record.get(field).is_none() => {
+                Key::Number(field) if shown >> field as u8 & 1 == 0 => {
+                    shown |= 1 << field as u8;
                     if let Number(Some(value)) = map.next_value()? {
                         record.set(field, value).map_err(Error::custom)?;
                     }

@@ -140,6 +140,12 @@ macro_rules! record {
                 Ok(())
             }
 
+            /// The set of the fields that it shows.
+            #[inline]
+            fn shown(&self) -> u64 {
+                0 $(| u64::from(self.$field.is_some()) << Field::$variant as u8)*
+            }
+
             /// Leaves a field out.
             pub fn clear(&mut self, field: Field) {
                 match field {
@@ -264,9 +270,12 @@ impl Record {
     }
 
     /// The fields that it shows, with their values.
+    #[inline]
     pub fn fields(&self) -> impl Iterator<Item = (Field, i128)> {
-        let all = <Field as strum::VariantArray>::VARIANTS.iter();
-        all.filter_map(|&field| Some((field, self.get(field)?)))
+        crate::bits::members(self.shown()).filter_map(|index| {
+            let field = *<Field as strum::VariantArray>::VARIANTS.get(usize::from(index))?;
+            Some((field, self.get(field)?))
+        })
     }
 
     /// The bases that it shows.

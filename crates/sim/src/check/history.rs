@@ -4,22 +4,30 @@ use std::collections::VecDeque;
 
 use warpsched::check::{Kind, Record};
 
-/// Records kept of each of the two sorts.
+/// The rare records kept.
 const DEPTH: usize = 1024;
 
 /// `issue` and `ready` are kept apart, or they would soon push out all the others.
-#[derive(Default)]
 pub(super) struct History {
+    /// The frequent records kept. More would only crowd the host's cache.
+    frequent_depth: usize,
     frequent: VecDeque<(u64, Record)>,
     rare: VecDeque<(u64, Record)>,
 }
 
 impl History {
+    pub fn new(sms: u16) -> Self {
+        let frequent_depth = 32 * usize::from(sms).max(4);
+        Self { frequent_depth, frequent: VecDeque::new(), rare: VecDeque::new() }
+    }
+
     #[inline]
     pub fn push(&mut self, number: u64, record: &Record) {
-        let is_frequent = matches!(record.event, Kind::Issue | Kind::Ready);
-        let kept = if is_frequent { &mut self.frequent } else { &mut self.rare };
-        if kept.len() == DEPTH {
+        let (kept, depth) = match record.event {
+            Kind::Issue | Kind::Ready => (&mut self.frequent, self.frequent_depth),
+            _ => (&mut self.rare, DEPTH),
+        };
+        if kept.len() == depth {
             kept.pop_front();
         }
         kept.push_back((number, *record));

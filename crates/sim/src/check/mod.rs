@@ -58,7 +58,7 @@ impl Session {
         let mut session = Self {
             checker: crate::embed::boxed::<Checker<Host>>()?,
             machine: machine.clone(),
-            history: History::default(),
+            history: History::new(machine.device.sms),
             events: 0,
             ended: false,
             left_out: None,
@@ -74,7 +74,7 @@ impl Session {
             if machine.device.tenants == 0 { HOST_TENANTS } else { machine.device.tenants };
         let device = Device { tenants, ..machine.device.clone() };
         self.checker.configure(&device, &machine.check, level)?;
-        (self.machine, self.history, self.events) = (machine.clone(), History::default(), 0);
+        (self.machine, self.history, self.events) = (machine.clone(), History::new(device.sms), 0);
         (self.ended, self.left_out, self.time_unit) = (false, None, None);
         Ok(())
     }

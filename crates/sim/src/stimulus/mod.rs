@@ -66,7 +66,7 @@ pub struct Vector {
 
 impl Vector {
     /// The fields, in order.
-    pub fn words(&self) -> [u32; 16] {
+    fn words(&self) -> [u32; 16] {
         let Self { delay, kernel, blocks, threads, warps, registers, shared, barriers, .. } = *self;
         let Self { scalar_registers, global_shared, stream, priority, .. } = *self;
         let Self { cycles, skew, syncs, leavers, .. } = *self;
@@ -103,7 +103,9 @@ impl Vector {
 /// One line of a vector file: the fields in hexadecimal, for `$readmemh` or `$fscanf`.
 impl fmt::Display for Vector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.words().map(|word| format!("{word:x}")).join(" "))
+        let [first, rest @ ..] = self.words();
+        write!(f, "{first:x}")?;
+        rest.iter().try_for_each(|word| write!(f, " {word:x}"))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turning a waveform's time steps into cycles, and cycles into records.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use warpsched::check::{Field, Kind, Record};
@@ -33,7 +33,9 @@ pub(super) struct Sampler<'a> {
     monitors: Vec<Monitor<'a>>,
     delayed: Vec<Expr>,
     probes: Vec<Probe>,
-    probes_of: HashMap<SignalRef, Vec<usize>>,
+    probes_of: BTreeMap<SignalRef, Vec<usize>>,
+    /// The probes that change in the time step in hand.
+    changing: Vec<usize>,
     time_unit: String,
     /// The values up to the time step in hand, which an edge in that step samples.
     before: Sample,
@@ -43,7 +45,7 @@ pub(super) struct Sampler<'a> {
     /// Whether an event has come since the start or the last reset.
     is_running: bool,
     /// The masks last reported for each SM, since those are reported on change.
-    masks: HashMap<(u8, Option<u16>), Record>,
+    masks: BTreeMap<(u8, Option<u16>), Record>,
 }
 
 impl<'a> Sampler<'a> {
@@ -78,7 +80,7 @@ impl<'a> Sampler<'a> {
             }
         }
         let (probes, delayed) = (parser.signals.probes, parser.delayed);
-        let mut probes_of = HashMap::<_, Vec<_>>::new();
+        let mut probes_of = BTreeMap::<_, Vec<_>>::new();
         probes
             .iter()
             .enumerate()
@@ -91,7 +93,7 @@ impl<'a> Sampler<'a> {
                 .collect(),
             past: vec![Ok(Bits::known(0)); delayed.len()],
         };
-        let (before, after, masks) = (blank(), blank(), HashMap::new());
+        let (before, after, masks) = (blank(), blank(), BTreeMap::new());
         let (cycles, time, is_running) = (0, 0, false);
         Ok(Self {
             clock,
@@ -100,6 +102,7 @@ impl<'a> Sampler<'a> {
             delayed,
             probes,
             probes_of,
+            changing: Vec::new(),
             time_unit,
             before,
             after,
@@ -123,7 +126,9 @@ impl<'a> Sampler<'a> {
         changed: &[SignalRef],
         take: &mut impl FnMut(&Record) -> Result<bool>,
     ) -> Result<bool> {
-        for &index in changed.iter().filter_map(|signal| self.probes_of.get(signal)).flatten() {
+        self.changing
+            .extend(changed.iter().filter_map(|signal| self.probes_of.get(signal)).flatten());
+        for &index in &self.changing {
             let probe = &self.probes[index];
             self.after.probes[index] = probe.read(index, values.get(&probe.signal));
         }
@@ -139,7 +144,9 @@ impl<'a> Sampler<'a> {
             self.before.past.clone_from(&self.after.past);
             self.cycles += 1;
         }
-        self.before.probes.clone_from(&self.after.probes);
+        for index in self.changing.drain(..) {
+            self.before.probes[index] = self.after.probes[index];
+        }
         Ok(true)
     }
 

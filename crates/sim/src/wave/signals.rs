@@ -24,6 +24,11 @@ impl Probe {
         let Some(SignalValueRef::BitVec(bits)) = value else {
             return Bits { unknown: mask(self.width), ..blank };
         };
+        if let Some(bytes) = bits.be_bytes() {
+            let own = bytes.iter().rev().skip(self.offset as usize / 8).take(9);
+            let word = own.rfold(0, |word, &byte| word << 8 | u128::from(byte));
+            return Bits { value: (word >> (self.offset % 8)) as u64 & mask(self.width), ..blank };
+        }
         (0..self.width).fold(blank, |read, bit| match bits.get_bit(self.offset + bit).as_ascii() {
             '0' | 'l' => read,
             '1' | 'h' => Bits { value: read.value | 1 << bit, ..read },
