@@ -32,10 +32,10 @@ pub struct Args {
     #[arg(long, value_name = "BYTES[,BYTES]", value_delimiter = ',', value_parser = parse_bytes)]
     shared: Vec<u32>,
     /// That kernel comes from a library, and cannot be reshaped
-    #[arg(long, value_name = "a|b", value_delimiter = ',', value_parser = ["a", "b"], hide_possible_values = true)]
+    #[arg(long, value_name = "a|b", value_delimiter = ',', value_parser = ["a", "b"], hide_possible_values = true, ignore_case = true)]
     library: Vec<String>,
     /// How many plans to simulate: paper, climb or exhaustive
-    #[arg(long, value_name = "EFFORT", default_value = "climb", value_parser = |text: &str| text.parse::<Effort>().ok().ok_or("expected paper, climb or exhaustive"))]
+    #[arg(long, value_name = "EFFORT", default_value = "climb", value_parser = |text: &str| text.to_lowercase().parse::<Effort>().ok().ok_or("expected paper, climb or exhaustive"))]
     search: Effort,
     /// Only say what fits; simulate nothing
     #[arg(long, conflicts_with = "search")]

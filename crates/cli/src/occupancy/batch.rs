@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
 use strum::VariantNames;
 use warpsched::occupancy::{CachePreference, SharedHints};
 use warpsched::{Device, Occupancy, PerResource};
-use warpsched_sim::input::{nearest, read_text, unknown};
+use warpsched_sim::input::{nearest, parse_size, read_text, unknown};
 
 /// The input columns, with the value of each where it is absent or empty.
 const COLUMNS: [(&str, Option<&str>); 9] = [
@@ -23,10 +23,19 @@ const COLUMNS: [(&str, Option<&str>); 9] = [
     ("barriers", Some("1")),
 ];
 
+const SPREADSHEET_ERRORS: [&str; 7] =
+    ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
+
 /// The input columns of each row, then `blocks_per_sm` and `limited_by`, as CSV.
 pub fn answer(path: &Path) -> Result<String> {
     let text = read_text(path)?;
+    // It would pass for a comment, and its row would be lost.
+    let is_error = |line: &str| SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error));
+    if let Some(index) = text.lines().position(is_error) {
+        bail!("{}:{}: the first cell holds a spreadsheet's error", path.display(), index + 1);
+    }
     let mut reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter(&text))
         .has_headers(false)
         .flexible(true)
         .comment(Some(b'#'))
@@ -60,6 +69,12 @@ pub fn answer(path: &Path) -> Result<String> {
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
+/// The header's first comma, semicolon or tab.
+fn delimiter(text: &str) -> u8 {
+    let lines = text.lines().filter(|line| !line.starts_with('#') && !line.trim().is_empty());
+    lines.take(1).flat_map(str::bytes).find(|byte| b",;\t".contains(byte)).unwrap_or(b',')
+}
+
 fn is_blank(row: &StringRecord) -> bool {
     row.iter().all(str::is_empty)
 }
@@ -77,10 +92,7 @@ fn positions(header: &StringRecord) -> Result<[Option<usize>; COLUMNS.len()]> {
             if let Some(typed) = typed.filter(|typed| typed.len().abs_diff(column.len()) <= 2) {
                 return Err(anyhow!(unknown("column", typed, [column])));
             }
-            ensure!(
-                default.is_some(),
-                "expected a comma-separated header with a column `{column}`"
-            );
+            ensure!(default.is_some(), "expected a header with a column `{column}`");
         }
     }
     Ok(COLUMNS.map(|(column, _)| names.iter().position(|name| name == column)))
@@ -105,8 +117,7 @@ fn cells<'a>(
 /// `None` for a launch that NVIDIA's calculator calls invalid.
 fn occupancy(cells: [&str; COLUMNS.len()]) -> Result<Option<Occupancy>> {
     let [cc, threads, regs, fixed, dynamic, carveout, cache, opt_in, barriers] = cells;
-    let shared =
-        number::<u32>("static_smem", fixed)?.saturating_add(number("dynamic_smem", dynamic)?);
+    let shared = bytes("static_smem", fixed)?.saturating_add(bytes("dynamic_smem", dynamic)?);
     let (registers, barriers) = (number("regs", regs)?, number("barriers", barriers)?);
     let hints = SharedHints {
         carveout: Some(number("carveout", carveout)?),
@@ -114,8 +125,8 @@ fn occupancy(cells: [&str; COLUMNS.len()]) -> Result<Option<Occupancy>> {
             anyhow!(unknown("cache_pref", cache, CachePreference::VARIANTS.iter().copied()))
         })?,
         without_opt_in: match opt_in.to_lowercase().as_str() {
-            "0" | "false" => true,
-            "1" | "true" => false,
+            "0" | "0.0" | "false" => true,
+            "1" | "1.0" | "true" => false,
             _ => return Err(anyhow!("`opt_in` is `{opt_in}`; expected 0 or 1")),
         },
     };
@@ -123,13 +134,20 @@ fn occupancy(cells: [&str; COLUMNS.len()]) -> Result<Option<Occupancy>> {
     Ok(Occupancy::with_hints(&device(cc)?, number("threads", threads)?, &request, hints))
 }
 
-/// The preset for `7.0`, for `7` as a spreadsheet saves that, or for a preset's own name.
+/// The preset for `7.0`, for `7` or `7,0` as a spreadsheet saves that, or for a preset's own name.
 fn device(cc: &str) -> Result<Device> {
-    let (major, minor) = cc.split_once('.').unwrap_or((cc, ""));
+    let (major, minor) = cc.split_once(['.', ',']).unwrap_or((cc, ""));
     let preset = format!("sm_{major}{:0<1}", minor.trim_end_matches('0'));
     let device = Device::preset(&preset).or_else(|| Device::preset(cc));
     device
         .with_context(|| format!("`cc` is `{cc}`; expected a compute capability from 3.5 to 12.1"))
+}
+
+fn bytes(column: &str, cell: &str) -> Result<u32> {
+    if !cell.ends_with(char::is_alphabetic) {
+        return number(column, cell);
+    }
+    parse_size(cell).and_then(|bytes| Ok(bytes.try_into()?)).with_context(|| format!("`{column}`"))
 }
 
 fn number<T: FromStr>(column: &str, cell: &str) -> Result<T> {

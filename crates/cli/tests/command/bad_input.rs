@@ -24,6 +24,13 @@ fn a_bad_device_file() {
 }
 
 #[test]
+fn another_encoding_or_an_empty_name() {
+    let shell = Shell::new().with("d.toml", b"sms = 2\n# caf\xe9").with("e.toml", "base = ''");
+    assert!(shell.refusal("devices d.toml").starts_with("d.toml:2: not UTF-8 text"));
+    assert!(shell.refusal("devices e.toml").starts_with("e.toml:1: unknown device ``"));
+}
+
+#[test]
 fn a_bad_setting() {
     let message = Shell::new().refusal("run --set smss=2");
     assert_eq!(message, "--set smss=2: unknown key `smss`; did you mean `sms`?");

@@ -29,6 +29,15 @@ fn a_batch_reads_as_a_spreadsheet_saves_it() {
 }
 
 #[test]
+fn a_batch_may_have_semicolons_or_tabs_and_units() {
+    let cases = "# a, b\ncc;threads;regs;static_smem\n8,6;32;16;24 KiB\n";
+    for cases in [cases.to_owned(), cases.replace(';', "\t")] {
+        let printed = Shell::new().with("c.csv", cases).ok("occupancy --batch c.csv");
+        assert!(printed.ends_with(",4,shared\n"), "{printed}");
+    }
+}
+
+#[test]
 fn a_bad_batch_names_the_line_and_the_cause() {
     for (cases, message) in [
         ("cc,threads,regs\n\n7.0,x,1", "3: `threads` is `x`; expected a whole number in range"),
@@ -38,7 +47,9 @@ fn a_bad_batch_names_the_line_and_the_cause() {
         ),
         ("cc,threads,regs\n7.0,1,024,1", "2: 4 cells, but the header has 3"),
         ("cc,threads,regs,carvout\n", "1: unknown column `carvout`; did you mean `carveout`?"),
-        ("cc;threads;regs\n", "1: expected a comma-separated header with a column `cc`"),
+        ("My kernels\n", "1: expected a header with a column `cc`"),
+        ("cc,threads,regs\n#N/A,1,1", "2: the first cell holds a spreadsheet's error"),
+        ("cc;threads;regs\n7;1.000;1", "2: `threads` is `1.000`; expected a whole number in range"),
     ] {
         let shell = Shell::new().with("c.csv", cases);
         assert_eq!(shell.refusal("occupancy --batch c.csv"), format!("c.csv:{message}"));

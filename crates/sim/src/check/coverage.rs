@@ -10,7 +10,7 @@ use strum::VariantArray;
 use warpsched::Host;
 use warpsched::check::{Checker, Corner};
 
-use crate::input::{read_text, with_suggestion};
+use crate::input::{json_cause, read_text};
 
 /// How often each corner was reached, over any number of runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,8 +35,7 @@ impl Coverage {
             coverage: Coverage,
         }
         let document: Document = serde_json::from_str(&read_text(path)?).map_err(|error| {
-            let message = error.to_string();
-            let cause = with_suggestion(message.split(" at line ").next().unwrap_or(&message));
+            let cause = json_cause(&error);
             anyhow!("{}:{}: not a report of `check --json`: {cause}", path.display(), error.line())
         })?;
         Ok(document.coverage)

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, to_value};
 use warpsched::colocation::Shape;
 
-use crate::input::{Size, unknown, with_suggestion};
+use crate::input::{Size, any_case, unknown, with_suggestion};
 use crate::machine::Target;
 use crate::{Memory, Simulation, occupancy, plan};
 
@@ -26,7 +26,7 @@ struct Options {
 #[serde(deny_unknown_fields)]
 struct Run {
     workload: PathBuf,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "any_case")]
     memory: Memory,
     #[serde(default)]
     solo: bool,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use warpsched::check::{Kind, Record};
 
-use crate::input::with_suggestion;
+use crate::input::json_cause;
 
 /// The longest line of a log.
 const MAX_LINE_BYTES: u64 = 1 << 20;
@@ -83,8 +83,7 @@ fn parse(line: &str, record: &mut Record) -> Result<()> {
 
 #[cold]
 fn explain(error: &serde_json::Error, line: &str) -> anyhow::Error {
-    let message = error.to_string();
-    let cause = with_suggestion(message.split(" at line ").next().unwrap_or(&message));
+    let cause = json_cause(error);
     let near = line.as_bytes().get(error.column().saturating_sub(1));
     match near {
         _ if error.is_eof() => anyhow!("the line is cut short; each event is one whole line"),

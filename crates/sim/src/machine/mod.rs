@@ -13,8 +13,8 @@ use warpsched::{Capacity, ConfigError, Device, Host, Resource, check};
 pub use self::setting::Setting;
 pub use self::target::Target;
 use crate::Timing;
-use crate::input::{nearest, parse_size, read_text, unknown, with_suggestion};
-use crate::workload::DeviceEntry;
+use crate::input::{nearest, parse_size, read_text, spelled, unknown, with_suggestion};
+use crate::workload::{DeviceEntry, Workload};
 
 /// The longest chain of device files that build on each other.
 const MAX_BASES: usize = 16;
@@ -80,6 +80,11 @@ impl Machine {
         Err(error.context(blamed.map_or(self.name, |setting| setting.origin.clone())))
     }
 
+    /// Gives the device as many tenants as a workload needs.
+    pub fn host(&mut self, workload: &Workload) {
+        self.device.tenants = self.device.tenants.max(workload.tenants());
+    }
+
     /// Every key, as a device file holds them.
     pub fn to_table(&self) -> Result<Table> {
         let mut table = Table::try_from(&self.device)?;
@@ -102,11 +107,11 @@ impl Machine {
     }
 
     fn find(name: &str, folder: &Path, depth: usize) -> Result<Self> {
-        if let Some(device) = Device::preset(name) {
-            return Ok(Self::new(&name.to_lowercase(), device));
+        if let Some(device) = Device::preset(name.trim()) {
+            return Ok(Self::new(&name.trim().to_lowercase(), device));
         }
         let path = folder.join(name);
-        if !path.exists() && !name.contains(['/', '.']) {
+        if name.is_empty() || !path.exists() && !name.contains(['/', '.']) {
             bail!(unknown("device", name, Device::preset_names()));
         }
         if path.is_dir() {
@@ -198,7 +203,7 @@ fn tidy(value: Value, old: Option<&Value>) -> Result<Value> {
         Value::String(text) if is_number(&text) || old.is_some_and(Value::is_integer) => {
             Value::Integer(parse_size(&text)?.try_into()?)
         }
-        Value::String(text) => text.trim().to_lowercase().replace(['_', ' '], "-").into(),
+        Value::String(text) => spelled(&text).into(),
         Value::Array(items) => {
             items.into_iter().map(|item| tidy(item, None)).collect::<Result<Vec<_>>>()?.into()
         }

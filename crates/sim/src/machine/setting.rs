@@ -8,7 +8,7 @@ use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 use warpsched::Resource;
 
-use crate::input::{line_at, parse_toml};
+use crate::input::{Lines, parse_toml};
 
 /// One change to a [`Machine`](super::Machine).
 #[derive(Clone, Debug, PartialEq)]
@@ -36,12 +36,13 @@ impl Setting {
     pub(super) fn from_file(text: &str, file: &Path) -> Result<Vec<Self>> {
         let table: Table = parse_toml(text, file)?;
         let spanned = DeValue::Table(DeTable::parse(text)?.into_inner());
+        let lines = Lines::new(text);
         let origin = |key: &str| {
             let mut found = None;
             for part in key.split('.') {
                 found = found.map_or(&spanned, toml::Spanned::get_ref).get(part);
             }
-            let line = line_at(text, found.map_or(0, |value| value.span().start));
+            let line = lines.at(found.map_or(0, |value| value.span().start));
             format!("{}:{line}", file.display())
         };
         Ok(Self::from_table(&table, origin))

@@ -39,7 +39,7 @@ impl Target {
     /// The same for a workload that is already loaded.
     pub fn host(&self, workload: Workload, default: &str) -> Result<(Workload, Machine)> {
         let mut machine = self.machine(workload.device.as_ref(), default)?;
-        machine.device.tenants = machine.device.tenants.max(workload.tenants());
+        machine.host(&workload);
         Ok((workload, machine))
     }
 }

@@ -11,6 +11,7 @@ use warpsched::{Device, Occupancy};
 pub use self::answer::Answer;
 use self::operand::{Entrant, Operand};
 use crate::Memory;
+use crate::input::{any_case, spelled};
 use crate::machine::Target;
 use crate::pairing::Testbed;
 use crate::workload::SPILL_PERCENT;
@@ -33,13 +34,13 @@ pub struct Question {
     #[serde(default)]
     pub library: Vec<String>,
     /// How many plans to simulate.
-    #[serde(default = "climb")]
+    #[serde(default = "climb", deserialize_with = "any_case")]
     pub search: Effort,
     /// Simulate nothing.
     #[serde(default)]
     pub fit_only: bool,
     /// The memory model.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "any_case")]
     pub memory: Memory,
     /// See [`SPILL_PERCENT`].
     #[serde(default = "usual_spill")]
@@ -60,7 +61,7 @@ impl Question {
         ensure!(self.spill_percent <= 100, "`spill_percent` is at most 100");
         ensure!(!self.threads.contains(&0), "a block needs at least one thread");
         ensure!(
-            self.library.iter().all(|side| side == "a" || side == "b"),
+            self.library.iter().all(|side| matches!(&*spelled(side), "a" | "b")),
             "`library` lists a or b"
         );
         let operands = match &self.b {
@@ -106,7 +107,7 @@ impl Question {
                 |values: &[u32]| if index == 0 { values.first() } else { values.last() }.copied();
             let mut entrant =
                 operands[index].entrant(device, own(&self.threads), own(&self.shared))?;
-            if self.library.iter().any(|side| side == ["a", "b"][index]) {
+            if self.library.iter().any(|side| spelled(side) == ["a", "b"][index]) {
                 entrant.subject.freedom = Freedom::None;
                 entrant
                     .candidate

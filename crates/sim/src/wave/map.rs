@@ -10,7 +10,7 @@ use toml::{Spanned, Value};
 use warpsched::check::{Field, Kind};
 use warpsched::{Launch, Resource};
 
-use crate::input::{line_at, parse_toml, read_text, unknown};
+use crate::input::{Lines, parse_toml, read_text, unknown};
 
 /// The most copies that `repeat` makes of an event.
 const MAX_REPEAT: i64 = 16_384;
@@ -70,7 +70,8 @@ impl SignalMap {
 
     /// Parses the text of a map. Errors name `file` and a line.
     pub fn parse(text: &str, file: &Path) -> Result<Self> {
-        let origin = |at: usize| format!("{}:{}", file.display(), line_at(text, at));
+        let lines = Lines::new(text);
+        let origin = |at: usize| format!("{}:{}", file.display(), lines.at(at));
         let source = |entry: &Entry| Source::new(entry.get_ref(), &origin(entry.span().start));
         let file: File = parse_toml(text, file)?;
         ensure!(!file.event.is_empty(), "{}: the map has no `[[event]]`", origin(0));

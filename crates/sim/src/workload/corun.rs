@@ -5,12 +5,14 @@ use warpsched::qos::Partition;
 use warpsched::slowdown::Estimator;
 
 use super::Workload;
+use crate::input::any_case;
 
 /// How the kernels that have a tenant run together: a scenario's `[corun]` table.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Corun {
     /// How they first divide the GPU.
+    #[serde(deserialize_with = "any_case")]
     pub partition: Partition,
     /// Whether blocks above a lowered cap are saved, or left to drain.
     pub preempt: bool,
@@ -23,6 +25,7 @@ pub struct Corun {
     /// Blocks are moved while the estimated fairness is below this.
     pub fairness: f64,
     /// How slowdown is estimated.
+    #[serde(deserialize_with = "any_case")]
     pub estimator: Estimator,
 }
 

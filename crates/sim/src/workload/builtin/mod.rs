@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::Workload;
-use crate::input::unknown;
+use crate::input::{spelled, unknown};
 
 const BUILTINS: [(&str, &str); 10] = [
     ("demo", include_str!("demo.toml")),
@@ -28,7 +28,7 @@ impl Workload {
 
     /// The built-in workload of this name, in any letter case.
     pub fn builtin(name: &str) -> Result<Self> {
-        let found = BUILTINS.iter().find(|builtin| builtin.0.eq_ignore_ascii_case(name));
+        let found = BUILTINS.iter().find(|builtin| builtin.0 == spelled(name));
         let names = BUILTINS.map(|builtin| builtin.0);
         let (name, text) = found.with_context(|| unknown("file or workload", name, names))?;
         Self::from_scenario(text, name)

@@ -9,7 +9,7 @@ use warpsched::admission::{Policy, Rules};
 
 use super::read::{CYCLES, Reader};
 use super::{Entry, Key};
-use crate::input::{Size, unknown};
+use crate::input::{Size, any_case, spelled, unknown};
 use crate::workload::{
     Job, Jobs, MAX_BLOCKS, MAX_JOBS, MAX_KERNELS, Pairing, Phase, SPILL_PERCENT,
 };
@@ -18,12 +18,16 @@ use crate::workload::{
 #[serde(deny_unknown_fields)]
 pub struct HostEntry {
     memory: Key<Size<u64>>,
-    admission: Option<Policy>,
+    admission: Option<AnyCase>,
     patience: Key<toml::Value>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "any_case")]
     pairing: Pairing,
     spill_percent: Key<u64>,
 }
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(transparent)]
+struct AnyCase(#[serde(deserialize_with = "any_case")] Policy);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -123,15 +127,15 @@ impl Reader<'_> {
 
     fn rules(&self, host: &HostEntry) -> Result<Rules> {
         let patience = host.patience.as_ref().map(|key| {
-            let unbounded =
-                (key.get_ref().as_str() == Some("unbounded")).then_some(Rules::UNBOUNDED);
+            let word = key.get_ref().as_str().filter(|word| spelled(word) == "unbounded");
+            let unbounded = word.map(|_| Rules::UNBOUNDED);
             let count = key.get_ref().as_integer().and_then(|count| count.try_into().ok());
             unbounded
                 .or(count)
                 .ok_or_else(|| self.error(key, "`patience` is a count, or \"unbounded\""))
         });
         Ok(Rules {
-            policy: host.admission.unwrap_or(Rules::DEFAULT.policy),
+            policy: host.admission.map_or(Rules::DEFAULT.policy, |policy| policy.0),
             patience: patience.transpose()?.unwrap_or(Rules::DEFAULT.patience),
         })
     }

@@ -12,7 +12,7 @@ use warpsched::colocation::Version;
 
 use super::order::{Constraints, launch_order};
 use super::{Entry, Key, Scenario};
-use crate::input::{line_at, parse_toml, unknown};
+use crate::input::{Lines, parse_toml, unknown};
 use crate::workload::{
     Behaviour, DeviceEntry, HostCopy, Kernel, MAX_BLOCKS, MAX_KERNELS, Origin, Program, Workload,
     trace,
@@ -24,15 +24,13 @@ impl Workload {
     /// Reads the text of a scenario. `file` names it in errors, and traces are relative to it.
     pub fn from_scenario(text: &str, file: impl AsRef<Path>) -> Result<Self> {
         let file = file.as_ref();
-        let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-        Reader { text, file, line_ends }.workload(parse_toml(text, file)?)
+        Reader { file, lines: Lines::new(text) }.workload(parse_toml(text, file)?)
     }
 }
 
 pub(super) struct Reader<'a> {
-    text: &'a str,
     file: &'a Path,
-    line_ends: Vec<usize>,
+    lines: Lines,
 }
 
 impl Reader<'_> {
@@ -180,7 +178,7 @@ impl Reader<'_> {
         Program::parse(text.get_ref(), region).map_err(|error| {
             // Count back from the closing quote, as TOML drops a line break after the opening one.
             let below = text.get_ref().matches('\n').count() + 1 - error.line;
-            let line = line_at(self.text, text.span().end).saturating_sub(below);
+            let line = self.lines.at(text.span().end).saturating_sub(below);
             self.error_at(line.max(self.line(text)), error.cause)
         })
     }
@@ -264,7 +262,7 @@ impl Reader<'_> {
     }
 
     fn line<T>(&self, value: &Spanned<T>) -> usize {
-        1 + self.line_ends.partition_point(|&end| end < value.span().start)
+        self.lines.at(value.span().start)
     }
 
     pub(super) fn error<T>(&self, value: &Spanned<T>, cause: impl Display) -> Error {
