@@ -20,6 +20,10 @@ use crate::{Verdict, events, output};
 /// Check a design's event log or waveform against a device
 #[derive(clap::Args)]
 #[command(mut_arg("device", |device| device.required(true)))]
+#[command(after_help = "Examples:
+  warpsched check run.jsonl --device my-gpu.toml --level policy
+  warpsched check run.fst --map signals.toml --device my-gpu.toml --report violation.html
+  my-simulator | warpsched check - --device fpga --waive unfinished --json")]
 pub struct Args {
     /// A JSON Lines event log, - for standard input, or a VCD or FST waveform
     log: PathBuf,
@@ -50,6 +54,7 @@ pub fn run(args: Args) -> Result<Verdict> {
         |end: &OsStr| end.eq_ignore_ascii_case("vcd") || end.eq_ignore_ascii_case("fst");
     let inputs: Vec<_> =
         machine.files.iter().chain([&args.log]).chain(&args.map).cloned().collect();
+    output::ensure_distinct(args.pictures.files())?;
     let mut timeline = Timeline::new(&args.pictures, &machine.device, Keep::End, &inputs)?;
     let mut take = |session: &mut Session, record: &Record| {
         let goes_on = session.take(record)?;

@@ -10,6 +10,9 @@ use crate::{Verdict, output};
 
 /// Merge the coverage of several checks, and name the corners that none reached
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  warpsched check run1.jsonl --device my-gpu.toml --json > run1.json
+  warpsched coverage run1.json run2.json")]
 pub struct Args {
     /// Files that hold the output of `check --json` or `coverage --json`
     #[arg(required = true)]

@@ -10,6 +10,9 @@ use crate::Verdict;
 
 /// Print the events that a signal map finds in a waveform, as a JSON Lines log
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  warpsched events run.vcd --map signals.toml | head
+  warpsched events run.fst --map signals.toml > run.jsonl")]
 pub struct Args {
     /// A VCD or FST waveform
     waveform: PathBuf,
@@ -22,7 +25,8 @@ pub fn run(args: Args) -> Result<Verdict> {
     let map = SignalMap::load(&args.map)?;
     let mut out = std::io::BufWriter::new(std::io::stdout().lock());
     let read = open(&args.waveform)?.read(&map, |record| {
-        writeln!(out, "{}", serde_json::to_string(record)?)?;
+        serde_json::to_writer(&mut out, record).map_err(std::io::Error::from)?;
+        out.write_all(b"\n")?;
         Ok(true)
     });
     // The events before an error help to explain it.
@@ -34,7 +38,8 @@ pub fn run(args: Args) -> Result<Verdict> {
 pub fn open(path: &Path) -> Result<Waveform<std::io::BufReader<std::fs::File>>> {
     let print = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if panic.location().is_some_and(|location| location.file().starts_with("crates")) {
+        let is_ours = |file: &str| Path::new(file).is_relative() || file.contains("/warpsched");
+        if panic.location().is_some_and(|location| is_ours(location.file())) {
             print(panic);
         }
     }));

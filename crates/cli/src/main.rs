@@ -25,7 +25,13 @@ use clap::{CommandFactory, Parser};
 ///
 /// Exit status: 0 if all is well, 1 if a check failed, 2 for bad input or usage.
 #[derive(Parser)]
-#[command(name = "warpsched", version)]
+#[command(
+    name = "warpsched",
+    version,
+    after_help = "Examples:
+  warpsched run --report demo.html
+  warpsched check run.jsonl --device my-gpu.toml"
+)]
 enum Command {
     Run(run::Args),
     Sweep(sweep::Args),
@@ -40,7 +46,9 @@ enum Command {
     Export(export::Args),
     Sdk(sdk::Args),
     /// Print the script that completes this command in a shell
-    #[command(after_help = "Example:\n  source <(warpsched completions bash)")]
+    #[command(
+        after_help = "Example:\n  warpsched completions bash > ~/.local/share/bash-completion/completions/warpsched"
+    )]
     Completions {
         shell: clap_complete::Shell,
     },
@@ -88,4 +96,18 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<Verdict> {
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
     causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe)
+}
+
+#[test]
+fn every_help_has_examples_that_parse() {
+    for command in Command::command().get_subcommands() {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let parts = help.split(['\n', '|', '&', '>']).map(str::trim);
+        let examples: Vec<_> = parts.filter(|part| part.starts_with("warpsched ")).collect();
+        let is_own = |example: &&str| example.split(' ').nth(1) == Some(command.get_name());
+        assert!(examples.iter().any(is_own), "{command} has no example");
+        for example in examples {
+            assert!(Command::try_parse_from(example.split(' ')).is_ok(), "{example}");
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! Where results go. A reader that stops listening is no error, and never changes a verdict.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -13,15 +14,36 @@ use warpsched_sim::workload::{LIST_NAMES, Workload};
 
 /// Prints `text` on stdout, ending in one newline.
 pub fn print(text: impl Display) -> Result<()> {
-    match writeln!(io::stdout().lock(), "{}", text.to_string().trim_end()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    Ok(unless_closed(writeln!(io::stdout().lock(), "{}", text.to_string().trim_end()))?)
+}
+
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 /// Prints a result as one JSON document, or for people.
 pub fn report(result: &(impl Serialize + Display), json: bool) -> Result<()> {
     if json { print(serde_json::to_string_pretty(result)?) } else { print(result) }
+}
+
+/// Through a link, it is the link's target that is replaced.
+pub fn resolved(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
+}
+
+/// Refuses two outputs of which one would replace the other.
+pub fn ensure_distinct<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let mut seen = HashSet::new();
+    for path in outputs.into_iter().filter(|path| !is_stream(path)) {
+        let is_new = seen.insert(resolved(path)?);
+        ensure!(is_new, "cannot write {}: it is also another output", path.display());
+    }
+    Ok(())
+}
+
+/// Whether it is a pipe or a device, which cannot be replaced.
+pub fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 /// Every file that running the workload at `path` on `machine` may read.
@@ -35,11 +57,13 @@ pub fn inputs(path: &Path, workload: &Workload, machine: &Machine) -> Vec<PathBu
     files.chain(lists).chain(machine.files.iter().cloned()).collect()
 }
 
+pub type Buffer<'a> = io::BufWriter<&'a File>;
+
 /// A file that appears whole when it is finished, or not at all.
 pub struct OutputFile {
     file: File,
     path: PathBuf,
-    /// Where it is written meanwhile; `None` for a pipe or a device, which cannot be replaced.
+    /// Where it is written meanwhile; `None` for a stream.
     draft: Option<TempPath>,
 }
 
@@ -47,11 +71,11 @@ impl OutputFile {
     /// Starts the file, unless it would replace one of the `inputs`.
     pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         let create = || {
-            if path.exists() && !path.is_file() {
+            ensure!(!path.is_dir(), "it is a folder");
+            if is_stream(path) {
                 return Ok(Self { file: File::create(path)?, path: path.into(), draft: None });
             }
-            // Through a link, it is the link's target that is replaced.
-            let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+            let path = resolved(path)?;
             let is_path = |input| fs::canonicalize(input).is_ok_and(|input| input == path);
             ensure!(!(path.exists() && inputs.iter().any(is_path)), "it is also an input");
             let folder =
@@ -69,9 +93,9 @@ impl OutputFile {
     }
 
     /// Writes the whole file through a buffer, and puts it in its place.
-    pub fn write(self, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    pub fn write(self, contents: impl FnOnce(&mut Buffer) -> io::Result<()>) -> Result<()> {
         let mut out = io::BufWriter::with_capacity(1 << 16, &self.file);
-        let written = contents(&mut out).and_then(|()| Ok(out.flush()?));
+        let written = unless_closed(contents(&mut out).and_then(|()| out.flush()));
         written.with_context(|| format!("cannot write {}", self.path.display()))?;
         drop(out);
         self.finish()

@@ -42,6 +42,7 @@ pub fn run(args: Args) -> Result<Verdict> {
     let simulation = Simulation::new(&machine.device, &machine.timing, &workload)
         .memory(args.run.memory)
         .against_solo(args.solo || workload.corun.is_some());
+    output::ensure_distinct(args.events.iter().chain(args.pictures.files()))?;
     let events = args.events.map(|path| OutputFile::create(&path, &inputs)).transpose()?;
     let mut log = events.as_ref().map(|events| LogWriter::new(events.file(), &machine.device));
     let mut timeline = Timeline::new(&args.pictures, &machine.device, Keep::Start, &inputs)?;

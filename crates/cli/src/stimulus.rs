@@ -13,6 +13,9 @@ use crate::{Verdict, output};
 /// blocks, threads, warps, registers, shared, barriers, scalar_registers, global_shared, stream,
 /// priority, cycles, skew, syncs and leavers. A line of zeros ends the sequence.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  warpsched stimulus --device my-gpu.toml --seed 1 > vectors.hex
+  warpsched stimulus --device fpga --single-blocks --ids 64 -n 400 --json")]
 #[command(mut_arg("device", |device| device.required(true)))]
 pub struct Args {
     #[command(flatten)]

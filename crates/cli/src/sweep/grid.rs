@@ -206,7 +206,7 @@ impl Grid {
             Load::Read(workload, _) => Cow::Borrowed(&**workload),
             Load::Random(seed) => Cow::Owned(Workload::random(*seed, &machine.device)),
         };
-        machine.device.tenants = machine.device.tenants.max(workload.tenants());
+        machine.host(&workload);
         Ok((
             workload,
             machine,

@@ -23,7 +23,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn open(output: &Path) -> Result<Self> {
-        let folder = output.with_added_extension("parts");
+        let folder = crate::output::resolved(output)?.with_added_extension("parts");
         let open = || -> Result<Self> {
             fs::create_dir_all(&folder)?;
             let draft = tempfile::Builder::new()

@@ -4,6 +4,7 @@ mod grid;
 mod journal;
 mod table;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -17,7 +18,7 @@ use warpsched_sim::Simulation;
 use self::grid::{Grid, GridOptions, Point};
 use self::journal::Journal;
 use crate::Verdict;
-use crate::output::OutputFile;
+use crate::output::{self, OutputFile};
 
 /// Run a grid of workloads, devices and policies on all cores, and write one CSV file
 #[derive(clap::Args)]
@@ -26,16 +27,16 @@ use crate::output::OutputFile;
 have run, the same command without --shard merges them.
 
 Examples:
-  warpsched sweep compute cache --warp-policy lrr,gto,two-level --baseline lrr -o policies.csv
+  warpsched sweep compute cache --warp-policy lrr,gto,two-level --baseline lrr
   warpsched sweep traces/* --device v100,a100 --set sms=20,40,80 --baseline sms=20 -o scaling.csv
   warpsched sweep --cosim --seeds 1-100 --device fpga -o seeds.csv"
 )]
 pub struct Args {
     #[command(flatten)]
     grid: GridOptions,
-    /// The CSV file to write
+    /// The CSV file to write; without it the table is printed, and a killed sweep starts again
     #[arg(long, short, value_name = "FILE.csv")]
-    output: PathBuf,
+    output: Option<PathBuf>,
     /// Give speed-ups over the runs with this value, such as lrr or sms=20; may be repeated
     #[arg(long, value_name = "[COLUMN=]VALUE")]
     baseline: Vec<String>,
@@ -86,8 +87,11 @@ type Outcome = Result<Vec<Figures>>;
 pub fn run(args: Args) -> Result<Verdict> {
     let grid = Grid::new(&args.grid, if args.cosim { "fpga" } else { "v100" })?;
     let baseline = grid.baseline(&args.baseline)?;
-    OutputFile::create(&args.output, &grid.inputs())?;
-    let journal = Journal::open(&args.output)?;
+    let file = args.output.as_deref().filter(|path| !output::is_stream(path));
+    ensure!(file.is_some() || args.shard.is_none(), "--shard needs a file as --output");
+    // Tried now, so that no run is made in vain.
+    file.map(|path| OutputFile::create(path, &grid.inputs())).transpose()?;
+    let journal = file.map(Journal::open).transpose()?;
     let Shard { index, count } = args.shard.unwrap_or(Shard { index: 1, count: 1 });
     let points: Vec<usize> = (index - 1..grid.len()).step_by(count).collect();
 
@@ -95,8 +99,11 @@ pub fn run(args: Args) -> Result<Verdict> {
     let progress = ProgressBar::new(points.len() as u64).with_style(style);
     let measure = |&index: &usize| {
         let point = grid.point(index);
-        let key = grid.fingerprint(&point, (args.cosim, args.per_kernel));
-        let outcome = journal.get_or_run(key, || args.measure(&grid, &point));
+        let (run, mode) = (|| args.measure(&grid, &point), (args.cosim, args.per_kernel));
+        let outcome = match &journal {
+            Some(journal) => journal.get_or_run(grid.fingerprint(&point, mode), run),
+            None => run(),
+        };
         progress.inc(1);
         outcome
     };
@@ -107,21 +114,23 @@ pub fn run(args: Args) -> Result<Verdict> {
         pool.install(|| points.par_iter().with_max_len(1).map(measure).collect());
     progress.finish_and_clear();
 
-    let path = args.output.display();
-    if args.shard.is_some() {
-        eprintln!("{} runs are kept; run again without --shard to write {path}", points.len());
-    } else {
-        let output = OutputFile::create(&args.output, &[])?;
-        output.write(|out| table::write(&grid, &outcomes, baseline.as_deref(), out))?;
-        eprintln!("{} runs are in {path}", points.len());
+    let (runs, table) = (points.len(), || table::render(&grid, &outcomes, baseline.as_deref()));
+    match (&args.output, args.shard) {
+        (None, _) => output::print(table()?)?,
+        (Some(path), None) => {
+            let table = table()?;
+            OutputFile::create(path, &[])?.write(|out| out.write_all(table.as_bytes()))?;
+            eprintln!("{runs} runs are in {}", path.display());
+        }
+        (Some(path), Some(_)) => {
+            eprintln!("{runs} runs are kept; run again without --shard to write {}", path.display())
+        }
     }
     let mut failures = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
     if let Some(first) = failures.next() {
         bail!("{} of them could not run; the first: {first:#}", 1 + failures.count());
     }
-    if args.shard.is_none() {
-        journal.remove()?;
-    }
+    journal.filter(|_| args.shard.is_none()).map(Journal::remove).transpose()?;
     let mismatches =
         outcomes.iter().flatten().flatten().filter(|row| row.mismatch.is_some()).count();
     if mismatches == 0 {

@@ -1,25 +1,22 @@
 //! A sweep's results as CSV: a column for each axis, then the figures.
 
-use std::io::Write;
-
 use anyhow::Result;
 use warpsched_sim::demangled;
 
 use super::grid::Grid;
 use super::{Figures, Outcome};
 
-pub fn write(
+pub fn render(
     grid: &Grid,
     outcomes: &[Outcome],
     baseline: Option<&[(usize, usize)]>,
-    out: &mut dyn Write,
-) -> Result<()> {
+) -> Result<String> {
     let per_kernel = outcomes.iter().flatten().flatten().any(|row| row.kernel.is_some());
     let mut header: Vec<&str> = grid.axes.iter().map(|axis| axis.name.as_str()).collect();
     header.extend(["kernel", "kernel_name"].iter().filter(|_| per_kernel));
     header.extend(["cycles", "warp_instructions", "ipc"]);
     header.extend(baseline.map(|_| "speedup").into_iter().chain(["status"]));
-    let mut writer = csv::Writer::from_writer(out);
+    let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(header)?;
 
     let no_figures = [Figures::default()];
@@ -48,7 +45,7 @@ pub fn write(
             writer.write_record(cells)?;
         }
     }
-    Ok(writer.flush()?)
+    Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
 fn number(value: Option<u64>) -> String {

@@ -31,6 +31,12 @@ pub struct PictureOptions {
     perfetto: Option<PathBuf>,
 }
 
+impl PictureOptions {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.report.iter().chain(&self.perfetto)
+    }
+}
+
 /// Which part of a long run a picture keeps.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Keep {
@@ -78,6 +84,10 @@ struct Stay {
     sm: u16,
     /// The row of its SM that it is drawn in.
     lane: u8,
+    /// Its block slot, if that is shown.
+    slot: Option<u8>,
+    /// Its warps that have started.
+    started: u8,
     start: Cycle,
     end: Cycle,
 }
@@ -156,14 +166,12 @@ impl Timeline {
             }
             Kind::Arrive if record.wait == Some(false) => {}
             Kind::Issue if record.stalled == Some(true) => {}
-            Kind::Start | Kind::Issue | Kind::Arrive | Kind::Exit => {
-                // A design that shows no `place` implies it with a block's first `start`.
-                let resident = self.resident.get(usize::from(sm)).into_iter().flatten();
-                let is_new = || !resident.clone().any(|stay| stay.is_named_by(record));
-                if record.event == Kind::Start && record.kernel.is_some() && is_new() {
-                    self.place(sm, record);
-                }
-                self.mark(sm, record.warp.unwrap_or(0), record);
+            Kind::Start => {
+                let kernel = record.kernel.or(self.start(sm, record));
+                self.mark(sm, record.warp.unwrap_or(0), &Record { kernel, ..*record });
+            }
+            Kind::Issue | Kind::Arrive | Kind::Exit => {
+                self.mark(sm, record.warp.unwrap_or(0), record)
             }
             _ => {}
         }
@@ -203,7 +211,30 @@ impl Timeline {
         let id = record.kernel.unwrap_or(0);
         let kernel = self.launched.get(&id).copied().unwrap_or(Kernel { id, takes: [0; 3] });
         let (block, start) = (record.block.unwrap_or(0), self.cycle);
-        resident.push(Stay { kernel, block, sm, lane, start, end: start });
+        resident.push(Stay {
+            kernel,
+            block,
+            sm,
+            lane,
+            slot: record.slot,
+            started: 0,
+            start,
+            end: start,
+        });
+    }
+
+    /// Counts a warp to the SM's oldest block that could have it, and gives that block's kernel.
+    fn start(&mut self, sm: u16, record: &Record) -> Option<u32> {
+        let is_named = |stay: &Stay| stay.is_named_by(record);
+        // A design that shows no `place` implies it with a block's first `start`.
+        if record.kernel.is_some() && !self.resident.get(usize::from(sm))?.iter().any(is_named) {
+            self.place(sm, record);
+        }
+        let mut resident = self.resident.get_mut(usize::from(sm))?.iter_mut();
+        let stay = resident
+            .find(|stay| u32::from(stay.started) < stay.kernel.takes[0] && is_named(stay))?;
+        stay.started += 1;
+        Some(stay.kernel.id)
     }
 
     fn retire(&mut self, record: &Record) {
@@ -235,5 +266,6 @@ impl Stay {
     fn is_named_by(&self, record: &Record) -> bool {
         record.kernel.is_none_or(|kernel| kernel == self.kernel.id)
             && record.block.is_none_or(|block| block == self.block)
+            && record.slot.zip(self.slot).is_none_or(|(slot, own)| slot == own)
     }
 }

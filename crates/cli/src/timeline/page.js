@@ -100,6 +100,8 @@ function drawBlocks() {
   for (let sm = 0; sm < about.sms; sm += labelEvery) label(context, `SM ${sm}`, sm * smHeight + 10);
   context.fillRect(-5, view.sm * smHeight, 3, smHeight - 1);
   const height = laneHeight > 4 ? laneHeight - 1 : laneHeight;
+  // In a lane that is thinner than a pixel, only wide blocks can be told apart.
+  const narrow = laneHeight < 1 ? 32 : 4;
   for (const lane of lanes) {
     // Neighbours too narrow to tell apart become one rectangle, so a frame's cost follows its pixels.
     let left = 0, right = 0, colour = null;
@@ -112,7 +114,7 @@ function drawBlocks() {
       const from = clampedX(starts[i]), to = clampedX(ends[i]);
       const own = about.kernels[stays.kernel[i]].colour;
       if (to <= right) continue;
-      if (own !== colour || from > right + 1 || to - from > 4) {
+      if (own !== colour || from > right + 1 || to - from > narrow) {
         flush();
         [left, colour] = [from, own];
       }
@@ -144,6 +146,8 @@ function drawResources() {
   label(context, "100%", 10);
   label(context, "0%", height);
   RESOURCES.forEach(([, colour], r) => {
+    // Each line is thinner than the last, so that equal ones all show.
+    context.lineWidth = RESOURCES.length - r;
     context.strokeStyle = colour;
     context.beginPath();
     for (let x = 0, held = 0; x < columns; x++) {
@@ -201,7 +205,7 @@ function chooseSm(sm) {
     }
   }
   warps = [...rows.values()].sort((a, b) => a.warp - b.warp).slice(0, 128);
-  for (const row of warps) [row.lives, row.waits].forEach((spans) => close(spans, partial ? time : whole));
+  for (const row of warps) [row.lives, row.waits].forEach((spans) => close(spans, partial ? time : about.cycles));
   const kept = events.length === 0 ? "not kept" : about.keepsStart
     ? `kept up to cycle ${number(time)}` : `kept from cycle ${number(events[0])}`;
   $("warps-note").textContent = partial ? `(${kept}; --report-sm ${sm} keeps more)` : "";

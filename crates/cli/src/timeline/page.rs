@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 use warpsched_sim::check::Evidence;
@@ -44,7 +43,11 @@ struct Stays {
     block: Vec<u32>,
 }
 
-pub(super) fn write(timeline: &Timeline, subject: &Subject, out: &mut dyn Write) -> Result<()> {
+pub(super) fn write(
+    timeline: &Timeline,
+    subject: &Subject,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let (mut stays, mut kernels, mut indices) = (Stays::default(), Vec::new(), HashMap::new());
     let mut lane_end = 0;
     for stay in &timeline.stays.items {
@@ -84,7 +87,7 @@ pub(super) fn write(timeline: &Timeline, subject: &Subject, out: &mut dyn Write)
     write!(out, "{}\n<script>\nconst [about, stays, marks] = ", include_str!("page.html"))?;
     let data = (about, stays, marks);
     data.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, WithinScript))?;
-    Ok(writeln!(out, ";\n{}</script>", include_str!("page.js"))?)
+    writeln!(out, ";\n{}</script>", include_str!("page.js"))
 }
 
 /// One SM's warp events, as fours: cycles since the last, warp, kind and kernel id.

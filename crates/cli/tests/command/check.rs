@@ -73,6 +73,17 @@ fn a_gap_an_empty_log_and_a_missed_deadline_do_not_pass() {
 }
 
 #[test]
+fn a_closed_pipe_changes_no_verdict() {
+    let shell = shell(&LOG.replace("0x1", "0x2"));
+    for option in ["--json", "--report /dev/stdout", "--perfetto /dev/stdout"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut check = shell.command(&format!("check a.jsonl -d gpu.toml {option}"));
+        assert_eq!(check.stdout(writer).status().unwrap().code(), Some(1), "{option}");
+    }
+}
+
+#[test]
 fn bad_input_is_no_verdict() {
     let refusal =
         |log: &str, options| shell(log).refusal(&format!("check a.jsonl -d gpu.toml {options}"));

@@ -54,6 +54,18 @@ fn policy_options_reach_the_model() {
 }
 
 #[test]
+fn names_ignore_letter_case() {
+    let scenario = "device = 'FPGA'\ncorun = { partition = 'SMK', estimator = 'HSM' }
+        host = { admission = 'Priority_FIFO', pairing = 'Off', patience = 'Unbounded' }
+        kernel = [{ stream = 1, block_cycles = 9 }]";
+    let report = |text: &str| Shell::new().with("s.toml", text).json("run s.toml --memory IDEAL");
+    assert_eq!(report(scenario), report(&scenario.replace("y_F", "y-f").to_lowercase()));
+    let shell = Shell::new().with("s.toml", scenario.replace("SMK", "SMKK"));
+    assert_eq!(shell.refusal("run s.toml"), "s.toml:2: unknown value `smkk`; did you mean `smk`?");
+    shell.ok("plan Tensor Tiny_Kernels:0 --library A --fit-only");
+}
+
+#[test]
 fn a_failed_run_leaves_the_old_log_alone() {
     let shell = Shell::new().with("s.toml", SCENARIO).with("log", "precious");
     shell.refusal("run s.toml --events log --set warp_slots=4");
@@ -69,6 +81,14 @@ fn a_log_never_replaces_an_input() {
         "cannot write ./s.toml: it is also an input"
     );
     assert_eq!(shell.read("s.toml"), SCENARIO);
+}
+
+#[test]
+fn one_file_is_not_two_outputs() {
+    for options in ["--events a --report ./a", "--report a --perfetto ./a"] {
+        let message = Shell::new().refusal(&format!("run {options}"));
+        assert_eq!(message, "cannot write ./a: it is also another output");
+    }
 }
 
 #[test]
@@ -97,7 +117,7 @@ fn nor_a_device_file_that_another_builds_on() {
 #[test]
 fn a_closed_pipe_ends_quietly() {
     let shell = Shell::new();
-    for words in ["run --json", "run --events /dev/stdout"] {
+    for words in ["run --json", "run --events /dev/stdout", "run --report /dev/stdout", "sweep"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = shell.command(words).stdout(writer).stderr(Stdio::piped()).output().unwrap();

@@ -31,6 +31,17 @@ fn a_row_is_what_run_reports_with_its_speed_up() {
 }
 
 #[test]
+fn without_a_file_the_table_is_printed_and_nothing_is_kept() {
+    let shell = Shell::new().with("s.toml", WAVES);
+    let printed = shell.ok("sweep s.toml --set sms=1,2");
+    assert_eq!(shell.ok("sweep s.toml --set sms=1,2 -o /dev/stdout"), printed);
+    assert_eq!(std::fs::read_dir(shell.path("")).unwrap().count(), 1);
+    shell.ok("sweep s.toml --set sms=1,2 -o out.csv");
+    assert_eq!(shell.read("out.csv"), printed);
+    assert_eq!(shell.refusal("sweep --shard 1/2"), "--shard needs a file as --output");
+}
+
+#[test]
 fn kernel_names_stay_text_and_are_demangled() {
     let mangled = "[[kernel]]\nname = '_Z4axpyIfLi4EEvPT_'\nblock_cycles = 1";
     let shell = Shell::new().with("s.toml", format!("{WAVES}\n{mangled}"));
