@@ -28,6 +28,14 @@ for way in log waveform cocotb dpi; do
   expect fail 'cycle [0-9]+.*: barrier-release' examples/toy-gpu/run.sh $way 1
 done
 
+# The waveform of the last run again, as FST.
+vvp -n "$OUT/waveform.vvp" -fst +waveform="$OUT/toy_gpu.fst" > /dev/null
+events() { warpsched events "$OUT/toy_gpu.$1" --map examples/toy-gpu/map.toml; }
+expect fail 'differ' cmp "$OUT"/toy_gpu.{vcd,fst}
+expect pass 'identical' diff -s <(events vcd) <(events fst)
+expect fail 'barrier-release' warpsched check "$OUT/toy_gpu.fst" \
+  --map examples/toy-gpu/map.toml --device examples/toy-gpu/device.toml
+
 sdk=$OUT/sdk
 strict=(-Wall -Wextra -Wpedantic -Werror)
 c++ "${strict[@]}" examples/stand_in.cpp "@$sdk/cc.flags" -o "$OUT/stand_in"

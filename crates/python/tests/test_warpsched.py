@@ -61,7 +61,9 @@ class Checking(unittest.TestCase):
             {"cycle": 1},
             None,
         ):
-            checker = warpsched.Checker("fpga", settings={"check.waive": ["unfinished"]})
+            checker = warpsched.Checker(
+                "fpga", settings={"check.waive": ["unfinished", "empty-log"]}
+            )
             checker.push(0, "launch", **LAUNCH)
             if line is None:
                 self.assertEqual(checker.finish()["verdict"], "pass")

@@ -80,6 +80,7 @@ fn an_error_names_its_line_and_cause() {
 fn no_pass_follows_an_error_that_was_ignored() {
     let mut machine = Machine::load("fpga").unwrap();
     machine.check.waive(warpsched::Rule::Unfinished);
+    machine.check.waive(warpsched::Rule::EmptyLog);
     let mut session = Session::new(&machine, Level::Legal).unwrap();
     for (last, verdict) in [
         ("{", Verdict::Incomplete),
