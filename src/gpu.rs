@@ -48,8 +48,10 @@ impl<C: Capacity> Gpu<C> {
     /// Makes the decisions of `cycle`, and hands each to `emit`.
     pub fn step(&mut self, cycle: Cycle, mut emit: impl FnMut(&Event)) -> Result<(), Violation> {
         let Self { dispatcher, sms, busy } = self;
+        // The two halves agree by construction, so the rule alone is enough to say that they do not.
         let mut fault = None;
-        let mut note = |wired: Result<(), Violation>| fault = fault.or(wired.err());
+        let mut note =
+            |wired: Result<(), Violation>| fault = fault.or(wired.err().map(|why| why.rule));
         dispatcher.step(cycle, |event| {
             if let Some(id) = event.sm()
                 && let Some(sm) = sms.get_mut(usize::from(id.0))
@@ -71,7 +73,7 @@ impl<C: Capacity> Gpu<C> {
                 busy.set(id, false);
             }
         }
-        fault.map_or(Ok(()), Err)
+        fault.map_or(Ok(()), |rule| Err(rule.into()))
     }
 
     /// Applies an input of `cycle`, or refuses it and changes nothing. Decisions are refused.

@@ -9,34 +9,38 @@ pub(crate) fn turn(pool: u8, first: u8, pools: u8) -> u8 {
     if pool < first { turn.wrapping_add(pools) } else { turn }
 }
 
-/// Some warps, dealt out to the pools.
+/// For each pool in turn, how many of some warps it takes.
 #[derive(Clone, Copy)]
-pub(crate) struct Deal {
-    each: u32,
-    /// The pools that get one more.
+pub(crate) struct Shares {
+    pools: u8,
+    each: u8,
+    /// The pools that take one more.
     extra: u32,
 }
 
-impl Deal {
-    /// The rotation starts at `first`.
-    #[inline]
-    pub fn new(first: u8, pools: u8, warps: u8) -> Self {
-        let (each, extra) = (warps / pools.max(1), warps % pools.max(1));
-        let unwrapped = (1u32.wrapping_shl(extra.into()) - 1).wrapping_shl(first.into());
-        Self { each: each.into(), extra: unwrapped | unwrapped.wrapping_shr(pools.into()) }
-    }
+impl Shares {
+    /// One pool, which takes one.
+    pub const ONE: Self = Self { pools: 1, each: 1, extra: 0 };
+}
 
-    /// How many of them `pool` takes.
+impl Iterator for Shares {
+    type Item = u32;
+
     #[inline]
-    pub fn share(self, pool: u8) -> u32 {
-        self.each + (self.extra.wrapping_shr(pool.into()) & 1)
+    fn next(&mut self) -> Option<u32> {
+        self.pools = self.pools.checked_sub(1)?;
+        let share = u32::from(self.each) + (self.extra & 1);
+        self.extra >>= 1;
+        Some(share)
     }
 }
 
-/// For each pool, how many of `warps` it takes, when the rotation starts at `first`.
-pub(crate) fn shares(first: u8, pools: u8, warps: u8) -> impl Iterator<Item = u32> {
-    let deal = Deal::new(first, pools, warps);
-    (0..pools).map(move |pool| deal.share(pool))
+/// The shares of `warps`, when the rotation starts at `first`.
+#[inline]
+pub(crate) fn shares(first: u8, pools: u8, warps: u8) -> Shares {
+    let (each, extra) = (warps / pools.max(1), warps % pools.max(1));
+    let unwrapped = (1u32.wrapping_shl(extra.into()) - 1).wrapping_shl(first.into());
+    Shares { pools, each, extra: unwrapped | unwrapped.wrapping_shr(pools.into()) }
 }
 
 /// The warps that fit before the rotation meets a pool with less than `need` free.

@@ -70,7 +70,8 @@ impl<C: Capacity> Dispatcher<C> {
 }
 
 impl<C: Capacity, P: PlacementPolicy> Dispatcher<C, P> {
-    /// A dispatcher of no device yet.
+    /// A dispatcher of no device yet. Its tables are all zeros, so one that is made with
+    /// `Box::write(Box::new_zeroed(), ..)` touches only the pages that its device needs.
     #[inline(always)] // So that it is built where it is to stay.
     pub const fn with_policy(policy: P) -> Self {
         Self {

@@ -13,7 +13,7 @@ pub(super) fn room_key(order: SmOrder, sm: SmId, room: u8) -> RoomKey {
         SmOrder::Ascending => sm.0 as u8,
         SmOrder::EvenOdd => (sm.0 as u8).rotate_right(1),
     };
-    RoomKey::from_be_bytes([room, !rank])
+    RoomKey::from(room) << 8 | RoomKey::from(!rank)
 }
 
 /// What a placement policy can see when it chooses.

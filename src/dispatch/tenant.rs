@@ -57,6 +57,7 @@ impl<C: Capacity> Tenant<C> {
     }
 
     /// The further blocks that its cap allows on `sm`.
+    #[inline]
     pub fn headroom(&self, sm: SmId) -> u8 {
         self.on(sm).headroom()
     }

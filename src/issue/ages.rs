@@ -1,4 +1,4 @@
-//! In which order up to 64 slots were filled.
+//! In which order an SM's warp slots were filled.
 
 use core::hint::select_unpredictable;
 

@@ -34,6 +34,8 @@ struct State {
     memory: u64,
     owners: u64,
     non_owners: u64,
+    /// Those two, as they stood at the start of the cycle.
+    latched: (u64, u64),
     /// Warps that may not use the common part.
     denied: u64,
     /// Those of them whose block could take the lock.
@@ -53,6 +55,7 @@ impl State {
         memory: 0,
         owners: 0,
         non_owners: 0,
+        latched: (0, 0),
         denied: 0,
         may_ask: 0,
         tenths_off: 0,
@@ -157,8 +160,23 @@ impl<C: Capacity> Locks<C> {
         warps & self.state.common & self.state.may_ask
     }
 
+    /// The owners and the non-owners that this cycle's choices go by.
+    #[inline]
+    pub(super) fn latched(&self) -> (u64, u64) {
+        self.state.latched
+    }
+
+    /// Starts a cycle, in which these warps ask for a lock.
+    #[inline]
+    pub(super) fn begin(&mut self, asking: u64) {
+        self.state.latched = (self.state.owners, self.state.non_owners);
+        if asking != 0 {
+            self.grant(asking);
+        }
+    }
+
     /// Gives the lock to the blocks of the `asking` warps; of two partners, to the older.
-    pub(super) fn grant(&mut self, asking: u64) {
+    fn grant(&mut self, asking: u64) {
         let asks = |slot| self.side(slot).warps & asking != 0;
         let loses =
             |slot| self.state.younger & bit(slot) != 0 && self.partner(slot).is_some_and(asks);

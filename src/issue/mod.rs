@@ -25,7 +25,6 @@ use crate::{Capacity, ConfigError, Cycle, Device, Event, Rule, SmId, Violation, 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sm<C: Capacity, P = DeviceWarpPolicy> {
     policy: P,
-    start_interval: u16,
     next_start: Cycle,
     tables: SmTables<C>,
 }
@@ -51,14 +50,14 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
     /// An SM of no device yet.
     #[inline(always)] // So that it is built where it is to stay.
     pub const fn with_policy(policy: P) -> Self {
-        Self { policy, start_interval: 0, next_start: 0, tables: SmTables::EMPTY }
+        Self { policy, next_start: 0, tables: SmTables::EMPTY }
     }
 
     /// Empties the tables and becomes SM `id` of `device`.
     pub fn configure(&mut self, device: &Device, id: SmId) -> Result<(), ConfigError> {
         self.tables.configure(device, id)?;
         self.policy.configure(device);
-        (self.start_interval, self.next_start) = (device.start_interval, 0);
+        self.next_start = 0;
         Ok(())
     }
 
@@ -90,7 +89,7 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
                 self.next_start = self.next_start.max(cycle.saturating_add(1));
             }
             Event::Start { .. } => {
-                self.next_start = cycle.saturating_add(self.start_interval.max(1).into());
+                self.next_start = cycle.saturating_add(self.tables.start_interval().max(1).into());
             }
             Event::Reset => self.next_start = 0,
             _ => {}
@@ -107,20 +106,11 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
     /// Makes the decisions of `cycle`, and hands each to `emit`. Only a faulty policy makes it fail.
     #[inline]
     pub fn step(&mut self, cycle: Cycle, mut emit: impl FnMut(&Event)) -> Result<(), Violation> {
-        let sm = self.tables.id();
         self.tables.begin(cycle);
-        let mut unserved = self.tables.eligible();
-        for scheduler in 0..self.tables.schedulers() {
-            if unserved == 0 {
-                break;
+        for scheduler in bits::members(self.tables.busy_schedulers()) {
+            if let Some(warp) = self.issue(cycle, scheduler)? {
+                emit(&Event::Issue { sm: self.tables.id(), warp, stalled: false });
             }
-            unserved &= !self.tables.slots_of(scheduler);
-            let Some(view) = self.tables.view(scheduler) else { continue };
-            let Some(warp) = self.policy.choose(&view) else { continue };
-            Rule::NotReady.require(view.eligible & bits::bit(warp.0) != 0)?;
-            let event = Event::Issue { sm, warp, stalled: false };
-            self.commit(cycle, &event)?;
-            emit(&event);
         }
         if self.tables.is_starting() && cycle >= self.next_start {
             self.start_warps(cycle, &mut emit)?;
@@ -135,6 +125,15 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
         Ok(())
     }
 
+    #[inline(never)] // In a loop, it would first load all that any policy could need.
+    fn issue(&mut self, cycle: Cycle, scheduler: u8) -> Result<Option<WarpId>, Rule> {
+        let Some(view) = self.tables.view(scheduler) else { return Ok(None) };
+        let Some(warp) = self.policy.choose(&view) else { return Ok(None) };
+        Rule::NotReady.require(view.eligible & bits::bit(warp.0) != 0)?;
+        let event = Event::Issue { sm: self.tables.id(), warp, stalled: false };
+        self.commit(cycle, &event).map(|()| Some(warp)).map_err(|why| why.rule)
+    }
+
     fn start_warps(
         &mut self,
         cycle: Cycle,
@@ -145,7 +144,7 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
             let event = Event::Start { block, warp };
             self.commit(cycle, &event)?;
             emit(&event);
-            if self.start_interval > 0 || self.tables.due_start() != Some(block) {
+            if self.tables.start_interval() > 0 || self.tables.due_start() != Some(block) {
                 break;
             }
         }

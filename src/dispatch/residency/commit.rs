@@ -3,8 +3,8 @@
 use super::pairs::Charge;
 use super::{Account, Amounts, Counters, Holder, RangeStart, Residency, ranges};
 use crate::bits::bit;
-use crate::device::{FreeAt, Scope};
-use crate::pools::Deal;
+use crate::device::{FreeAt, MAX_RANGED, Scope};
+use crate::pools::shares;
 use crate::{
     Capacity, Detail, Footprint, Limit, Misfit, Placement, Resource, Rule, SlotId, SmId, Violation,
 };
@@ -15,6 +15,8 @@ pub(in crate::dispatch) struct Reservation {
     need: Amounts,
     /// The SM's counters with the block.
     counters: Counters,
+    /// Where its range in each list starts.
+    starts: [u32; MAX_RANGED],
     carveout: u32,
     /// Whether a range leaves a gap below it.
     pub splits_hole: bool,
@@ -49,24 +51,23 @@ impl<C: Capacity> Residency<C> {
         let exists = carveout * self.layout.shared_unit <= device.resources.shared.size;
         Rule::CarveOut.require(keeps && exists && carveout >= footprint.carveout)?;
 
-        *reservation = Reservation { need, counters: row.counters, carveout, splits_hole: false };
-        let deal = Deal::new(row.next_pool, device.schedulers, warps);
-        for (account, held) in self.layout.counters().iter().zip(&mut reservation.counters) {
-            let wanted = account.charge(&need, deal);
-            let free = account.capacity(carveout).saturating_sub(*held);
-            if wanted > free {
-                let wanted = u64::from(wanted) * u64::from(account.unit);
-                let (limit, present) = (Limit::Resource(account.resource), free * account.unit);
-                return Err(Rule::OverCommit.with(Detail::Short(Misfit {
-                    limit,
-                    wanted,
-                    present,
-                })));
+        (reservation.need, reservation.counters) = (need, row.counters);
+        reservation.carveout = carveout;
+        let shares = shares(row.next_pool, device.schedulers, warps);
+        let mut counters = reservation.counters.iter_mut();
+        for account in &self.layout.counted {
+            let (need, capacity) = (account.of(&need), account.capacity(carveout));
+            for (charges, held) in account.charges(shares).zip(&mut counters) {
+                let (wanted, free) = (need * charges, capacity.saturating_sub(*held));
+                if wanted > free {
+                    return Err(over_commit(account, wanted, free));
+                }
+                *held += wanted;
             }
-            *held += wanted;
         }
-        for (list, account, need) in self.ranged(&need) {
-            let (list, base) = (self.list(sm, list, account), placement.base[account.resource]);
+        let bases = placement.base.to_array();
+        for (number, account, need) in self.ranged(&need) {
+            let (list, base) = (self.list(sm, number, account), account.of(&bases));
             let start = base.checked_div(account.unit).unwrap_or(0);
             let (end, top) = (start.saturating_add(need), account.capacity(carveout));
             Rule::RangeBounds.require(start * account.unit == base && end <= top)?;
@@ -76,6 +77,7 @@ impl<C: Capacity> Residency<C> {
                 let (limit, slot) = (Limit::Resource(account.resource), SlotId(slot));
                 return Err(Rule::RangeOverlap.with(Detail::Held { limit, slot }));
             }
+            *reservation.starts.get_mut(number).ok_or(Rule::RangeBounds)? = start;
             reservation.splits_hole |= free_from < start;
         }
         Ok(())
@@ -90,10 +92,10 @@ impl<C: Capacity> Residency<C> {
         reservation: &Reservation,
     ) -> Option<()> {
         let (sm, slot, warps) = (placement.block.sm, placement.block.slot.0, placement.warps);
-        for (list, account) in self.layout.lists().iter().enumerate() {
+        for (list, account) in self.layout.ranged.iter().enumerate() {
             let (need, rows) = (account.of(&reservation.need), self.list_rows(sm, list));
             if need > 0 {
-                let start = placement.base[account.resource].checked_div(account.unit)?;
+                let start = *reservation.starts.get(list)?;
                 let with_spare = self.ranges.get_mut(rows.start..rows.end + 1)?;
                 ranges::insert(with_spare, RangeStart::new(start, slot));
                 let row = self.sms.get_mut(usize::from(sm.0))?;
@@ -178,17 +180,20 @@ impl<C: Capacity> Residency<C> {
         need: &Amounts,
         holder: Holder,
     ) -> Option<()> {
-        for (list, account) in self.layout.lists().iter().enumerate() {
+        for (list, account) in self.layout.ranged.iter().enumerate() {
             if account.of(need) > 0 {
                 let rows = self.list_rows(sm, list);
                 ranges::remove(self.ranges.get_mut(rows)?, slot);
                 *self.sms.get_mut(usize::from(sm.0))?.list_len.get_mut(list)? -= 1;
             }
         }
-        let deal = Deal::new(holder.pool, self.device.schedulers, holder.warps);
+        let shares = shares(holder.pool, self.device.schedulers, holder.warps);
         let row = self.sms.get_mut(usize::from(sm.0))?;
-        for (account, held) in self.layout.counters().iter().zip(&mut row.counters) {
-            *held -= account.charge(need, deal);
+        let mut counters = row.counters.iter_mut();
+        for account in &self.layout.counted {
+            for (charges, held) in account.charges(shares).zip(&mut counters) {
+                *held -= account.of(need) * charges;
+            }
         }
         self.spread_globals(sm);
         Some(())
@@ -198,21 +203,22 @@ impl<C: Capacity> Residency<C> {
     #[inline]
     fn spread_globals(&mut self, sm: SmId) -> Option<()> {
         let counters = self.row(sm).filter(|_| self.layout.has_global)?.counters;
-        for (index, account) in self.layout.counters().iter().enumerate() {
+        let mut index = 0;
+        for account in &self.layout.counted {
             if account.scope == Scope::Device {
                 for row in self.sms.get_mut(..self.device.sms.into())? {
                     *row.counters.get_mut(index)? = *counters.get(index)?;
                 }
             }
+            index += usize::from(account.pools);
         }
         Some(())
     }
 }
 
-impl Account {
-    /// What a counter is charged for `need`.
-    #[inline]
-    fn charge(&self, need: &Amounts, deal: Deal) -> u32 {
-        self.of(need) * if self.scope == Scope::Scheduler { deal.share(self.pool) } else { 1 }
-    }
+#[cold]
+fn over_commit(account: &Account, wanted: u32, free: u32) -> Violation {
+    let (limit, present) = (Limit::Resource(account.resource), free * account.unit);
+    let wanted = u64::from(wanted) * u64::from(account.unit);
+    Rule::OverCommit.with(Detail::Short(Misfit { limit, wanted, present }))
 }

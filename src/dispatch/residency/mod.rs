@@ -17,7 +17,7 @@ use crate::capacity::Row;
 use crate::device::{MAX_COUNTERS, MAX_RANGED};
 use crate::{Capacity, Device, Footprint, Resource, SlotId, SmId};
 
-/// Granules in use, in the order of [`Layout::counters`].
+/// Granules in use, in the order of [`Layout::counted`].
 type Counters = [u32; MAX_COUNTERS];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -162,8 +162,9 @@ impl<C: Capacity> Residency<C> {
     /// How much of a resource is in use on `sm`, or on the device if that is its scope.
     pub fn held(&self, sm: SmId, resource: Resource) -> u32 {
         let Some(row) = self.row(sm) else { return 0 };
-        let counted = self.layout.counters().iter().zip(row.counters);
-        let ranged = self.layout.lists().iter().enumerate().map(|(list, account)| {
+        let counted = self.layout.counted.iter();
+        let counted = counted.flat_map(|a| (0..a.pools).map(move |_| a)).zip(row.counters);
+        let ranged = self.layout.ranged.iter().enumerate().map(|(list, account)| {
             let list = self.list(sm, list, account);
             (account, list.ranges.iter().map(|&range| list.end(range) - range.start()).sum())
         });
@@ -190,7 +191,7 @@ impl<C: Capacity> Residency<C> {
     /// The lists that `need` takes a range of: each one's number, its account and the length.
     #[inline]
     fn ranged(&self, need: &Amounts) -> impl Iterator<Item = (usize, &Account, u32)> {
-        let lists = self.layout.lists().iter().enumerate();
+        let lists = self.layout.ranged.iter().enumerate();
         lists.map(|(list, account)| (list, account, account.of(need))).filter(|entry| entry.2 > 0)
     }
 
@@ -198,7 +199,7 @@ impl<C: Capacity> Residency<C> {
     #[inline]
     fn list_rows(&self, sm: SmId, list: usize) -> Range<usize> {
         let len = self.row(sm).and_then(|row| row.list_len.get(list));
-        let lists_before = usize::from(sm.0) * self.layout.lists().len() + list;
+        let lists_before = usize::from(sm.0) * self.layout.ranged.len() + list;
         let first = lists_before * usize::from(self.device.block_slots);
         first..first + len.map_or(0, |&len| usize::from(len))
     }

@@ -27,14 +27,17 @@ impl<C: Capacity> Residency<C> {
         if is_full || carveout < footprint.carveout || self.is_excluded(sm, kernel) {
             return None;
         }
-        for (account, &held) in self.layout.counters().iter().zip(&row.counters) {
-            let free = account.capacity(carveout).saturating_sub(held);
-            let Some(fits) = free.checked_div(account.of(&charge.need)) else { continue };
-            if account.scope == Scope::Scheduler {
-                let turn = pools::turn(account.pool, row.next_pool, device.schedulers);
-                warps = warps.min(fits.min(warps) * u32::from(device.schedulers) + u32::from(turn));
-            } else {
-                blocks = blocks.min(fits);
+        let mut counters = row.counters.iter();
+        for account in &self.layout.counted {
+            let (need, capacity) = (account.of(&charge.need), account.capacity(carveout));
+            for (pool, &held) in (0..account.pools).zip(&mut counters) {
+                let Some(fits) = capacity.saturating_sub(held).checked_div(need) else { continue };
+                if account.scope != Scope::Scheduler {
+                    blocks = blocks.min(fits);
+                } else if fits < warps {
+                    let turn = pools::turn(pool, row.next_pool, account.pools);
+                    warps = warps.min(fits * u32::from(account.pools) + u32::from(turn));
+                }
             }
         }
         blocks = blocks.min(warps.checked_div(footprint.warps.into())?);
@@ -80,7 +83,7 @@ impl<C: Capacity> Residency<C> {
     #[inline]
     pub fn recall(&self, kernel: u16, placement: &mut Placement) -> Option<()> {
         let (sm, slot) = (placement.block.sm, placement.block.slot.0);
-        for (list, account) in self.layout.lists().iter().enumerate() {
+        for (list, account) in self.layout.ranged.iter().enumerate() {
             let start = ranges::start_of(self.ranges.get(self.list_rows(sm, list))?, slot);
             placement.base[account.resource] = start * account.unit;
         }
@@ -92,7 +95,7 @@ impl<C: Capacity> Residency<C> {
 
     /// Where a slot's range of a resource starts; 0 if it has none.
     pub(super) fn base(&self, sm: SmId, slot: u8, resource: Resource) -> u32 {
-        let mut lists = self.layout.lists().iter().enumerate();
+        let mut lists = self.layout.ranged.iter().enumerate();
         lists.find(|(_, account)| account.resource == resource).map_or(0, |(list, account)| {
             ranges::start_of(self.list(sm, list, account).ranges, slot) * account.unit
         })

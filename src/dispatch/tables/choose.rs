@@ -156,30 +156,26 @@ impl<C: Capacity> DispatchTables<C> {
 
     fn recount_rooms(&mut self, sms: Range<usize>) {
         let (Some(focus), order) = (self.focus, self.device().sm_order) else { return };
-        for sm in sms.map(|sm| SmId(sm as u16)) {
-            let room = self.whole_room(sm, focus);
-            if let Some(key) = self.rooms.get_mut(usize::from(sm.0)) {
-                *key = room_key(order, sm, room);
+        let are_alike = self.residency.blocks() == 0 && self.enabled_sms == self.device().sms;
+        let Self { queue, residency, tenants, rooms, partner_rooms, .. } = self;
+        let tenant = queue.get(focus).and_then(|kernel| tenants.get(usize::from(kernel.tenant?.0)));
+        let headroom = |sm| tenant.map_or(u8::MAX, |tenant| tenant.headroom(sm));
+        let ids = sms.clone().map(|sm| SmId(sm as u16));
+        let keys = ids.clone().zip(rooms.get_mut(sms.clone()).unwrap_or_default());
+        match residency.footprint(focus) {
+            // This is what each of a run of tiny kernels meets.
+            Some(footprint) if are_alike && tenant.is_none() => {
+                keys.for_each(|(sm, key)| *key = room_key(order, sm, footprint.occupancy));
             }
-            if self.residency.split().is_some() {
-                let offer =
-                    self.residency.offer(focus, sm).filter(|_| self.headroom(sm, focus) > 0);
-                let keys = self.partner_rooms.first_mut();
-                if let Some(key) = keys.and_then(|keys| keys.get_mut(usize::from(sm.0))) {
-                    *key = room_key(order, sm, offer.map_or(0, |(_, singles)| singles));
-                }
-            }
+            _ => keys.for_each(|(sm, key)| {
+                *key =
+                    room_key(order, sm, residency.room(sm, focus).unwrap_or(0).min(headroom(sm)));
+            }),
         }
-    }
-
-    #[inline]
-    pub(super) fn whole_room(&self, sm: SmId, kernel: u16) -> u8 {
-        self.residency.room(sm, kernel).unwrap_or(0).min(self.headroom(sm, kernel))
-    }
-
-    #[inline]
-    fn headroom(&self, sm: SmId, kernel: u16) -> u8 {
-        let tenant = self.queue.get(kernel).and_then(|kernel| self.tenant(kernel.tenant));
-        tenant.map_or(u8::MAX, |tenant| tenant.headroom(sm))
+        let keys = partner_rooms.first_mut().filter(|_| residency.split().is_some());
+        for (sm, key) in ids.zip(keys.and_then(|keys| keys.get_mut(sms)).unwrap_or_default()) {
+            let offer = residency.offer(focus, sm).filter(|_| headroom(sm) > 0);
+            *key = room_key(order, sm, offer.map_or(0, |(_, singles)| singles));
+        }
     }
 }

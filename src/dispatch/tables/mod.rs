@@ -99,7 +99,10 @@ impl<C: Capacity> DispatchTables<C> {
     /// The further whole blocks of `kernel` that `sm` could take.
     pub fn room(&self, kernel: KernelId, sm: SmId) -> u8 {
         let entry = self.find(kernel).ok().filter(|(_, kernel)| !self.awaits_drain(kernel));
-        entry.map_or(0, |(slot, _)| self.whole_room(sm, slot))
+        entry.map_or(0, |(slot, kernel)| {
+            let headroom = self.tenant(kernel.tenant).map_or(u8::MAX, |tenant| tenant.headroom(sm));
+            self.residency.room(sm, slot).unwrap_or(0).min(headroom)
+        })
     }
 
     /// The block in a block slot.

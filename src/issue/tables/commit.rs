@@ -77,11 +77,15 @@ impl<C: Capacity> SmTables<C> {
     fn issue(&mut self, warp: WarpId, stalled: bool) -> Result<(), Rule> {
         self.check_issue(warp)?;
         if self.holds_back() && !stalled {
-            let scheduler = warp.0.checked_rem(self.config.schedulers).unwrap_or(0);
-            let others = self.eligible() & self.slots_of(scheduler) & !bit(warp.0);
-            self.tenants.issue(warp.0, others);
+            self.count_issue(warp);
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn count_issue(&mut self, WarpId(warp): WarpId) {
+        let scheduler = warp.checked_rem(self.config.schedulers).unwrap_or(0);
+        self.tenants.issue(warp, self.eligible() & self.slots_of(scheduler) & !bit(warp));
     }
 
     fn place(&mut self, cycle: Cycle, placement: &Placement) -> Result<(), Rule> {
@@ -97,8 +101,8 @@ impl<C: Capacity> SmTables<C> {
         self.on_tenant(tenant, |tenant| tenant.blocks |= bit(slot));
         self.on_locks(|locks| locks.place(slot, partner.map(|partner| partner.0)));
         let row = self.blocks.get_mut(usize::from(slot)).ok_or(Rule::BlockSlot)?;
-        *row = Resident { block, warps, unstarted: warps, tenant, ..Resident::EMPTY };
-        self.block_ages.push(slot);
+        let older = self.state.resident.count_ones() as u8;
+        *row = Resident { block, warps, unstarted: warps, older, tenant, ..Resident::EMPTY };
         self.state.resident |= bit(slot);
         self.state.starting |= bit(slot);
         Ok(())
@@ -128,7 +132,7 @@ impl<C: Capacity> SmTables<C> {
         let (rank, tenant) = (resident.warps - resident.unstarted - 1, resident.tenant);
         self.on_tenant(tenant, |tenant| tenant.warps |= bit(warp));
         self.on_locks(|locks| locks.start(block.slot.0, warp, rank));
-        self.warp_ages.push(warp);
+        self.ages.push(warp);
         self.state.taken |= bit(warp);
         self.state.live |= bit(warp);
         self.state.next_scheduler = (warp + 1).checked_rem(self.config.schedulers).unwrap_or(0);
@@ -182,14 +186,18 @@ impl<C: Capacity> SmTables<C> {
     }
 
     fn retire(&mut self, block: Block) -> Result<(), Rule> {
-        let (&Resident { slots, tenant, .. }, own) = (self.find(block)?, bit(block.slot.0));
+        let (&Resident { slots, older, tenant, .. }, own) = (self.find(block)?, bit(block.slot.0));
         Rule::EarlyRetire.require(self.state.done & own != 0)?;
         self.state.taken &= !slots;
         self.state.resident &= !own;
         self.state.opening &= !own;
         self.state.done &= !own;
         self.state.preempted &= !own;
-        self.state.latched.victim &= !own;
+        self.state.victim.take_if(|victim| *victim == block.slot.0);
+        for slot in bits::members(self.state.resident) {
+            let Some(other) = self.blocks.get_mut(usize::from(slot)) else { break };
+            other.older -= u8::from(other.older > older);
+        }
         self.on_tenant(tenant, |tenant| tenant.blocks &= !own);
         self.on_locks(|locks| locks.retire(block.slot.0));
         Ok(())
@@ -198,7 +206,7 @@ impl<C: Capacity> SmTables<C> {
     fn preempt(&mut self, block: Block) -> Result<(), Rule> {
         let (has_tenant, own) = (self.find(block)?.tenant.is_some(), bit(block.slot.0));
         // A partner or a lock of this very cycle comes too late to spare the block that is due.
-        let due = self.state.latched.victim & !(self.state.preempted | self.state.done);
+        let due = self.state.victim.map_or(0, bit) & !(self.state.preempted | self.state.done);
         Rule::PreemptVictim
             .require(has_tenant && (self.preemptible() | due) & own & self.tenanted() != 0)?;
         self.stop(block.slot);
@@ -206,7 +214,7 @@ impl<C: Capacity> SmTables<C> {
     }
 
     #[inline]
-    fn on_locks(&mut self, change: impl FnOnce(&mut Locks<C>)) {
+    pub(super) fn on_locks(&mut self, change: impl FnOnce(&mut Locks<C>)) {
         if let Some(locks) = self.locks.first_mut().filter(|_| self.config.pairs) {
             change(locks);
         }

@@ -5,44 +5,23 @@ use crate::bits::{self, bit};
 use crate::issue::{Locks, Tenant};
 use crate::{Block, Capacity, Cycle, SlotId};
 
-/// What the decisions of one cycle go by, as it stood at the start of that cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Latched {
-    cycle: Option<Cycle>,
-    pub held_back: u64,
-    pub owners: u64,
-    pub non_owners: u64,
-    /// The block slot to preempt, as a set.
-    pub victim: u64,
-}
-
-impl Latched {
-    pub const EMPTY: Self = Self { cycle: None, held_back: 0, owners: 0, non_owners: 0, victim: 0 };
-}
-
 impl<C: Capacity> SmTables<C> {
     /// Starts a cycle: fixes who is held back in it, then reloads quotas and grants locks. With
     /// tenants or sharing, it has to precede the events of each cycle that has any, or that
     /// [`next_change`](Self::next_change) names. A second call for one cycle does nothing.
     #[inline]
     pub fn begin(&mut self, cycle: Cycle) {
-        if self.holds_back() && self.state.latched.cycle != Some(cycle) {
+        if self.holds_back() && !(self.state.has_begun && self.state.begun == cycle) {
             self.latch(cycle);
         }
     }
 
     fn latch(&mut self, cycle: Cycle) {
-        self.state.latched = Latched {
-            cycle: Some(cycle),
-            held_back: self.tenants.begin(cycle) | self.held_by_blocks(Some(cycle)),
-            owners: self.locks().map_or(0, Locks::owners),
-            non_owners: self.locks().map_or(0, Locks::non_owners),
-            victim: self.victim().map_or(0, bit),
-        };
+        (self.state.begun, self.state.has_begun) = (cycle, true);
+        self.state.held_back = self.tenants.begin(cycle) | self.held_by_blocks(Some(cycle));
+        self.state.victim = self.victim();
         let asking = self.asking();
-        if let Some(locks) = self.locks.first_mut().filter(|_| asking != 0) {
-            locks.grant(asking);
-        }
+        self.on_locks(|locks| locks.begin(asking));
     }
 
     /// The first cycle from `next` on in which a warp could issue, a block is preempted, or a
@@ -71,7 +50,7 @@ impl<C: Capacity> SmTables<C> {
 
     /// The warps that a lock, the throttle, a quota or preemption holds back in this cycle.
     pub fn held_back(&self) -> u64 {
-        self.state.latched.held_back & self.live()
+        self.state.held_back & self.live()
     }
 
     /// The pairs and locks, if the device has sharing.
@@ -99,16 +78,15 @@ impl<C: Capacity> SmTables<C> {
     /// The live warps of the blocks that are being saved.
     #[inline]
     pub fn preempted_warps(&self) -> u64 {
-        let slots = bits::members(self.state.preempted & self.tenanted());
-        let blocks = slots.filter_map(|slot| self.resident(SlotId(slot)));
+        let blocks = self.blocks_in(self.state.preempted & self.tenanted());
         blocks.fold(0, |warps, resident| warps | resident.slots) & self.live()
     }
 
     /// The block that is to be preempted in this cycle.
     #[inline]
     pub fn due_preempt(&self) -> Option<Block> {
-        let victim = self.state.latched.victim & !self.state.preempted & self.tenanted();
-        Some(self.resident(SlotId(bits::lowest(victim)?))?.block)
+        let is_due = |&slot: &u8| bit(slot) & !self.state.preempted & self.tenanted() != 0;
+        Some(self.resident(SlotId(self.state.victim.filter(is_due)?))?.block)
     }
 
     #[inline]
@@ -120,7 +98,8 @@ impl<C: Capacity> SmTables<C> {
             let cap = tenant.preempt_above?;
             ((tenant.blocks & !self.state.done).count_ones() > cap.into()).then_some(())?;
             let victims = tenant.blocks & self.preemptible();
-            let youngest = |blocks| self.block_ages.youngest(blocks);
+            let youngest =
+                |slots| Some(self.blocks_in(slots).max_by_key(|b| b.older)?.block.slot.0);
             let slot = youngest(self.among(victims, |locks, slot| locks.partner(slot).is_none()));
             slot.or_else(|| youngest(victims))
         })

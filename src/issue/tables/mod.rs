@@ -3,13 +3,12 @@
 mod commit;
 mod holding;
 
-use self::holding::Latched;
 use super::tenants::Tenants;
 use super::{Ages, Barriers, IssueView, Locks, stripe};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
 use crate::device::{BarrierMembers, FreeAt, Sharing, SlotChoice};
-use crate::{Block, Capacity, Device, KernelId, SlotId, SmId, TenantId, WarpId};
+use crate::{Block, Capacity, Cycle, Device, KernelId, SlotId, SmId, TenantId, WarpId};
 
 /// A block on an SM.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +23,8 @@ pub struct Resident {
     pub live: u8,
     /// The warp slots that it holds.
     pub slots: u64,
+    /// How many of the SM's blocks were placed before it.
+    older: u8,
     /// Its kernel's tenant.
     pub tenant: Option<TenantId>,
     /// Its barriers.
@@ -37,6 +38,7 @@ impl Row for Resident {
         unstarted: 0,
         live: 0,
         slots: 0,
+        older: 0,
         tenant: None,
         barriers: Barriers::EMPTY,
     };
@@ -61,6 +63,7 @@ struct Config {
     block_slots: u8,
     schedulers: u8,
     warp_limit: u8,
+    start_interval: u16,
     barrier_ids: u8,
     barrier_members: BarrierMembers,
     warp_slot: SlotChoice,
@@ -80,6 +83,7 @@ impl Config {
             block_slots: device.block_slots,
             schedulers: device.schedulers,
             warp_limit: device.warp_limit,
+            start_interval: device.start_interval,
             barrier_ids: device.barrier_ids,
             barrier_members: device.barrier_members,
             warp_slot: device.warp_slot,
@@ -109,7 +113,12 @@ struct State {
     /// Blocks whose warps have all exited.
     done: u64,
     next_scheduler: u8,
-    latched: Latched,
+    /// The cycle last [begun](SmTables::begin), if `has_begun`. Its start fixed the next two.
+    begun: Cycle,
+    has_begun: bool,
+    held_back: u64,
+    /// The block slot to preempt.
+    victim: Option<u8>,
 }
 
 impl State {
@@ -125,7 +134,10 @@ impl State {
         opening: 0,
         done: 0,
         next_scheduler: 0,
-        latched: Latched::EMPTY,
+        begun: 0,
+        has_begun: false,
+        held_back: 0,
+        victim: None,
     };
 }
 
@@ -135,9 +147,8 @@ impl State {
 pub struct SmTables<C: Capacity> {
     config: Config,
     state: State,
-    warp_ages: Ages,
+    ages: Ages,
     warps: C::PerWarpSlot<Warp>,
-    block_ages: Ages,
     blocks: C::PerBlockSlot<Resident>,
     tenants: Tenants<C>,
     locks: C::IfPairs<Locks<C>>,
@@ -149,9 +160,8 @@ impl<C: Capacity> Row for SmTables<C> {
     const EMPTY: Self = Self {
         config: Config::new(NO_DEVICE, SmId(0)),
         state: State::EMPTY,
-        warp_ages: Ages::EMPTY,
+        ages: Ages::EMPTY,
         warps: Row::EMPTY,
-        block_ages: Ages::EMPTY,
         blocks: Row::EMPTY,
         tenants: Tenants::EMPTY,
         locks: Row::EMPTY,
@@ -187,7 +197,7 @@ impl<C: Capacity> SmTables<C> {
     /// The warps that are live, ready, not at a barrier and not held back in this cycle.
     #[inline]
     pub fn eligible(&self) -> u64 {
-        self.willing() & !self.state.latched.held_back
+        self.willing() & !self.state.held_back
     }
 
     #[inline]
@@ -214,7 +224,13 @@ impl<C: Capacity> SmTables<C> {
 
     /// All the blocks, by slot.
     pub fn residents(&self) -> impl Iterator<Item = &Resident> {
-        bits::members(self.state.resident).filter_map(|slot| self.resident(SlotId(slot)))
+        self.blocks_in(self.state.resident)
+    }
+
+    /// The blocks in `slots`, which are all taken.
+    #[inline]
+    fn blocks_in(&self, slots: u64) -> impl Iterator<Item = &Resident> {
+        bits::members(slots).map_while(|slot| self.blocks.get(usize::from(slot)))
     }
 
     /// The block of a live warp.
@@ -236,10 +252,28 @@ impl<C: Capacity> SmTables<C> {
         self.config.schedulers
     }
 
+    #[inline]
+    pub(super) fn start_interval(&self) -> u16 {
+        self.config.start_interval
+    }
+
     /// The warp slots that belong to a scheduler.
     #[inline]
-    pub(super) fn slots_of(&self, scheduler: u8) -> u64 {
+    fn slots_of(&self, scheduler: u8) -> u64 {
         self.config.stripe << (scheduler % 64)
+    }
+
+    /// The schedulers that have an eligible warp. As a set, they cost no branch each.
+    #[inline]
+    pub(super) fn busy_schedulers(&self) -> u64 {
+        let (mut warps, schedulers) = (self.eligible(), self.config.schedulers);
+        let mut width = schedulers;
+        // Each step folds twice as many slots onto their scheduler's first.
+        while warps != 0 && (1..64).contains(&width) {
+            warps |= warps >> width;
+            width *= 2;
+        }
+        warps & bits::below(schedulers)
     }
 
     /// What a scheduler chooses from, if it has an eligible warp.
@@ -250,8 +284,8 @@ impl<C: Capacity> SmTables<C> {
         if self.config.warp_limit > 0 {
             eligible &= self.oldest_running(slots);
         }
-        let (long_wait, ages) = (self.state.long_wait, &self.warp_ages);
-        let Latched { owners, non_owners, .. } = self.state.latched;
+        let (long_wait, ages) = (self.state.long_wait, &self.ages);
+        let (owners, non_owners) = self.locks().map_or((0, 0), Locks::latched);
         (eligible != 0).then_some(IssueView {
             scheduler,
             slots,
@@ -264,17 +298,17 @@ impl<C: Capacity> SmTables<C> {
     }
 
     /// The `warp_limit` oldest warps in `slots` that are not at a barrier or held back.
+    #[inline(never)]
     fn oldest_running(&self, slots: u64) -> u64 {
-        let running = self.live() & !self.waiting() & !self.state.latched.held_back & slots;
+        let running = self.live() & !self.waiting() & !self.state.held_back & slots;
         (0..self.config.warp_limit)
-            .fold(0, |chosen, _| chosen | self.warp_ages.oldest(running & !chosen).map_or(0, bit))
+            .fold(0, |chosen, _| chosen | self.ages.oldest(running & !chosen).map_or(0, bit))
     }
 
     /// The block whose warp starts next.
     #[inline]
     pub fn due_start(&self) -> Option<Block> {
-        let slot = self.block_ages.oldest(self.state.starting)?;
-        Some(self.resident(SlotId(slot))?.block)
+        Some(self.blocks_in(self.state.starting).min_by_key(|resident| resident.older)?.block)
     }
 
     /// The warp slot that the next `start` takes.
@@ -296,8 +330,7 @@ impl<C: Capacity> SmTables<C> {
     #[inline]
     pub fn due_release(&self) -> Option<u64> {
         (self.state.opening != 0).then(|| {
-            let opening = bits::members(self.state.opening);
-            let blocks = opening.filter_map(|slot| self.resident(SlotId(slot)));
+            let blocks = self.blocks_in(self.state.opening);
             blocks.fold(0, |warps, resident| warps | self.freed_waiters(resident))
         })
     }
