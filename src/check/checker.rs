@@ -68,6 +68,12 @@ impl<C: Capacity, const BURST: usize> Checker<C, BURST> {
     ) -> Result<(), ConfigError> {
         C::check(device)?;
         settings.validate()?;
+        if !settings.reserve_warps
+            && C::check(&Device { warp_slots: 64, ..device.clone() }).is_err()
+        {
+            let cause = "may be false only where the tables have 64 warp slots";
+            return Err(ConfigError::Conflict { key: "reserve_warps", cause });
+        }
         self.monitor.configure(device, settings, level)?;
         if level == Level::Exact {
             self.exact.configure(device, &settings.hidden)?;

@@ -146,6 +146,11 @@ impl<C: Capacity> Locks<C> {
     pub(super) fn throttled(&self, cycle: Option<Cycle>) -> u64 {
         let draw =
             cycle.map_or(0, |cycle| self.seed.wrapping_add(DRAW_STEP.wrapping_mul(cycle as u16)));
+        self.throttled_at(draw)
+    }
+
+    #[inline]
+    pub(super) fn throttled_at(&self, draw: u16) -> u64 {
         let passes = (u32::from(draw) * 10) >> 16 < self.throttle().into();
         if passes || self.sharing != Sharing::Registers {
             0

@@ -166,12 +166,17 @@ impl<C: Capacity> Core<C> {
             let next = self.begun.map_or(cycle, |begun| begun + 1);
             self.apply_masks(next);
             let masked = self.masks.front().map_or(cycle, |mask| mask.0.min(cycle));
-            let next = if self.tables.changes_by_itself(next) { next } else { masked };
-            self.apply_masks(next);
-            let eligible = self.tables.eligible();
-            self.tables.begin(next);
-            self.stamp(self.tables.eligible() & !eligible, next);
-            self.begun = Some(next);
+            let to = self.tables.next_latch(next).map_or(masked, |latch| latch.min(masked));
+            self.apply_masks(to);
+            // The draws of the cycles that are skipped may have gone either way.
+            let unsure = if to == next { 0 } else { self.tables.throttled_at_times() };
+            let (eligible, held_back) = (self.tables.eligible() & !unsure, self.tables.held_back());
+            self.tables.begin(to);
+            self.stamp(self.tables.eligible() & !eligible, to);
+            if self.tables.held_back() & !held_back != 0 {
+                self.thinned_at = to;
+            }
+            self.begun = Some(to);
         }
     }
 

@@ -43,9 +43,17 @@ impl<C: Capacity> SmTables<C> {
         }
     }
 
-    /// Whether a lock is granted or a quota reloaded in cycle `next`, even with no event.
-    pub(crate) fn changes_by_itself(&self, next: Cycle) -> bool {
-        self.holds_back() && (self.asking() != 0 || self.tenants.next_change(next) == Some(next))
+    /// The first cycle from `next` on in which, with no event, a lock is granted, a spent quota
+    /// changes or other warps are held back. The throttle's later draws are left out.
+    pub(crate) fn next_latch(&self, next: Cycle) -> Option<Cycle> {
+        let held = self.tenants.spent() | self.held_by_blocks(Some(next));
+        let changes = self.asking() != 0 || held != self.state.held_back;
+        if changes { Some(next) } else { self.tenants.next_change(next) }
+    }
+
+    /// The warps that the throttle holds back in some cycles.
+    pub(crate) fn throttled_at_times(&self) -> u64 {
+        self.locks().map_or(0, |locks| locks.throttled_at(u16::MAX))
     }
 
     /// The warps that a lock, the throttle, a quota or preemption holds back in this cycle.

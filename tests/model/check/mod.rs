@@ -1,11 +1,14 @@
 //! The checker's tests. Logs are written as `CYCLE KIND FIELD=VALUE ...`, split by `;` or lines.
 
+mod corners;
 mod deadlines;
 mod faults;
 mod legal;
 mod partial;
 mod policy;
 mod properties;
+mod reports;
+mod sharing;
 
 use warpsched::check::{Checker, Finding, Level, Malformed, Record, Settings, Stop};
 use warpsched::{Cycle, Device, KernelId, Rule};

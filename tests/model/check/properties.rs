@@ -32,7 +32,8 @@ fn for_runs(mut test: impl FnMut(&mut Run) + Send) {
             run.log = log.iter().map(record).collect();
             run.device = device;
             // The model never dawdles, but a random run may deadlock or do nothing.
-            run.settings = Settings { deadlines: Deadlines::all(80), ..Settings::default() };
+            let deadlines = Deadlines { issue: 1, release: 1, ..Deadlines::all(80) };
+            run.settings = Settings { deadlines, ..Settings::default() };
             run.settings.waive.extend([Rule::Unfinished, Rule::EmptyLog]);
             test(&mut run);
         }
