@@ -138,6 +138,7 @@ fn what_can_never_be_served_is_refused_at_once() {
     for request in [Request::bytes(1001), Request::bytes(601), on(0b10, 501), on(0b01, 0)] {
         assert_eq!(admission.reserve(0, client, request), Err(Refusal::NeverFits));
     }
+    assert_eq!(Refusal::NeverFits.to_string(), "the request can never fit");
     assert_eq!(admission.reserve(0, client, on(0b100, 1)), Err(Refusal::UnknownDevice));
     admission.disconnect(client).unwrap();
     assert_eq!(admission.connect(0).unwrap().slot, client.slot);

@@ -3,7 +3,10 @@
 use std::convert::Infallible;
 
 use warpsched::colocation::*;
+use warpsched::device::{Fit, Overtaking};
 use warpsched::{Device, Limit, Resource};
+
+use crate::talk::small;
 
 const TGEMM: Subject = Subject::new(Shape::new(256, 128, 65536));
 const CUCONV: Subject =
@@ -29,6 +32,7 @@ fn rtx() -> Device {
 #[test]
 fn gain_is_the_time_saved() {
     assert_eq!([1100, 2500].map(|together| gain([1000, 1000], together)), [900, 0]);
+    assert_eq!([1899, 1900].map(|together| is_worthwhile([1000; 2], together, 5)), [true, false]);
 }
 
 #[test]
@@ -73,6 +77,7 @@ fn elastic_blocks_are_whole_warps() {
         Subject::new(Shape::new(threads, 32, 0)).versions(&rtx()).map(|v| v.parts).collect()
     };
     assert_eq!([256, 192, 96].map(parts), [vec![1, 2, 4], vec![1, 2], vec![1]]);
+    assert_eq!(parts(2048), [2, 4], "a whole block is too large");
 }
 
 #[test]
@@ -159,4 +164,117 @@ fn climbing_finds_what_the_papers_rules_miss() {
     });
     assert_eq!(paper, ([(2, 1), (1, 1)], 2));
     assert_eq!([climb.0, all.0], [[(2, 1), (1, 6)]; 2]);
+}
+
+fn blocks(counts: [u8; 2], registers: u32) -> Plan {
+    counts.map(|blocks| Version { parts: 1, registers, blocks })
+}
+
+#[test]
+fn a_register_cap_needs_the_freedom_and_stops_at_the_compilers_floor() {
+    let cap = |compute_capability, freedom| {
+        let mut device = Device { compute_capability, ..small() };
+        device.resize(Resource::Registers, 32 * (64 + 20));
+        let subjects = [Subject { freedom, ..Subject::new(Shape::new(32, 64, 0)) }; 2];
+        let plan = Pair { device: &device, subjects }.capped(blocks([1, 1], 64), Side::Second);
+        plan.map(|plan| plan[1].registers)
+    };
+    let caps =
+        [cap(75, Freedom::Registers), cap(80, Freedom::Registers), cap(75, Freedom::Persistent)];
+    assert_eq!(caps, [Some(20), None, None]);
+}
+
+#[test]
+fn addresses_by_slot_cost_a_stride_of_the_larger_block() {
+    // The second kernel's room beside two of the first, with the smaller first and then the larger.
+    for (fit, overtaking, rooms) in [
+        (Fit::First, Overtaking::None, [2, 4]),
+        (Fit::First, Overtaking::Rotate, [2, 4]),
+        (Fit::Slot, Overtaking::None, [1, 4]),
+        (Fit::Slot, Overtaking::Rotate, [1, 1]),
+    ] {
+        let mut device = Device { fit, overtaking, block_slots: 8, ..small() };
+        device.resize(Resource::Shared, 100);
+        let room = |bytes: [u32; 2]| {
+            let subjects = bytes.map(|bytes| Subject::new(Shape::new(32, 0, bytes)));
+            Pair { device: &device, subjects }.room(blocks([2, 1], 0))
+        };
+        assert_eq!([[10, 30], [30, 10]].map(room), rooms, "{fit} {overtaking}");
+    }
+}
+
+#[test]
+fn a_pair_asks_for_no_smaller_a_carveout_than_either_kernel_would() {
+    let subjects = [16 << 10, 0].map(|bytes| Subject::new(Shape::new(32, 0, bytes)));
+    let pair = Pair { device: &Device::preset("v100").unwrap(), subjects };
+    assert_eq!(pair.carveout(blocks([1, 1], 0)), 96 << 10);
+}
+
+/// Each kernel takes 1000 cycles alone once it has `enough` threads, and every plan takes as long.
+struct Level {
+    threads: [u32; 2],
+    enough: [u32; 2],
+    together: u64,
+    alone_runs: u32,
+    /// Each plan, as the parts and blocks of its two versions.
+    tried: Vec<String>,
+}
+
+impl Level {
+    fn search(&mut self, first: Freedom, effort: Effort) -> Found {
+        let [a, b] = self.threads.map(|threads| Subject::new(Shape::new(threads, 0, 0)));
+        let subjects = [Subject { freedom: first, grid: 2, ..a }, b];
+        let device = &Device { block_slots: 8, ..small() };
+        Pair { device, subjects }.search(effort, self).unwrap()
+    }
+}
+
+fn level(threads: u32, enough: [u32; 2], together: u64) -> Level {
+    Level { threads: [threads, 128], enough, together, alone_runs: 0, tried: vec![] }
+}
+
+impl Profiler for Level {
+    type Error = Infallible;
+
+    fn alone(&mut self, side: Side, version: Version) -> Result<u64, Infallible> {
+        self.alone_runs += 1;
+        let threads = side.of(self.threads) * u32::from(version.blocks) / u32::from(version.parts);
+        Ok((1000 * side.of(self.enough) / threads).max(1000).into())
+    }
+
+    fn together(&mut self, [a, b]: Plan) -> Result<u64, Infallible> {
+        self.tried.push(format!("{}x{}+{}x{}", a.parts, a.blocks, b.parts, b.blocks));
+        Ok(self.together)
+    }
+}
+
+#[test]
+fn the_paper_splits_no_further_once_a_split_had_room_and_gained_nothing() {
+    use Freedom::{None, Persistent};
+    let unsplit = "1x2+1x1 1x1+1x1 1x2+2x2 1x1+2x2";
+    for (mut profiler, freedom, tried) in [
+        (level(64, [128, 128], 2000), Persistent, unsplit),
+        (level(64, [128, 128], 1999), Persistent, &format!("{unsplit} 1x2+4x4 1x1+4x4")),
+        (level(128, [128, 256], 2000), Persistent, "1x1+1x1 1x1+2x2 1x1+4x4"),
+        (level(64, [64, 128], 2000), None, "1x2+1x1 1x2+2x2"),
+    ] {
+        let found = profiler.search(freedom, Effort::Paper);
+        assert_eq!(profiler.tried.join(" "), tried);
+        assert_eq!(found.best.unwrap().0[1].parts, 1, "the first of equals is the best");
+        assert_eq!(found.winner().is_some(), profiler.together < 2000);
+    }
+    let mut apart = level(256, [256, 128], 0);
+    assert_eq!((apart.search(Persistent, Effort::Paper).best, apart.alone_runs), (Option::None, 2));
+}
+
+#[test]
+fn a_climb_tries_a_block_more_or_less_or_one_sides_other_sizes() {
+    let [paper, mut climb] = [Effort::Paper, Effort::Climb].map(|effort| {
+        let mut profiler = level(64, [128, 128], 2000);
+        profiler.search(Freedom::Elastic, effort);
+        profiler.tried
+    });
+    climb.drain(..paper.len());
+    climb.dedup();
+    assert_eq!(climb.join(" "), "1x1+1x1 1x1+2x2 1x1+4x4 1x2+1x1 1x2+2x2 1x2+4x4 2x4+1x1");
 }

@@ -1,7 +1,7 @@
 //! Which devices are accepted, and what is said about the others.
 
 use warpsched::capacity::H100;
-use warpsched::device::{Charge, ResourceSpec, Scope};
+use warpsched::device::{Charge, ResourceSpec, Scope, SmSet};
 use warpsched::{Capacity, Device, Fixed, Host, PerResource, Resource, SmId, Small};
 
 use crate::talk::small;
@@ -67,7 +67,7 @@ fn a_resource_has_to_make_sense() {
         (ResourceSpec { scope: Scope::Device, ..ranged }, "is ranged, so needs scope `sm`"),
         (ResourceSpec { scope: Scope::Scheduler, ..ranged }, "is ranged, so needs scope `sm`"),
         (ResourceSpec { size: u32::MAX, ..plain }, ""),
-        (ResourceSpec { size: 1 << 26, ..ranged }, ""),
+        (ResourceSpec { size: 1 << 27, granule: 2, ..ranged }, ""),
         (
             ResourceSpec { size: (1 << 26) + 1, ..ranged },
             "is ranged, so may have at most 2^26 granules",
@@ -182,4 +182,35 @@ fn presets_differ_where_the_architectures_do() {
     assert_eq!(traits("v100"), "4 2 128 even-odd 64 64");
     assert_eq!(traits("fpga"), "2 2 8 even-odd 16 0");
     assert_eq!(traits("fpga-tiny"), "1 2 4 even-odd 8 0");
+}
+
+#[test]
+fn presets_have_the_sizes_and_timings_that_the_manual_gives() {
+    let figures = |name| {
+        let d = Device::preset(name).unwrap();
+        assert_eq!(d.resources.scalar_registers.per, Charge::Warp);
+        let sizes = [d.sms, d.warp_slots.into(), d.block_slots.into(), d.kernel_slots];
+        let latencies = [d.launch_latency, d.dispatch_latency.into(), d.free_latency.into()];
+        let rules = format!("{} {} {} {}", d.sm_order, d.warp_policy, d.warp_slot, d.local_drain);
+        format!("{sizes:?} {} {latencies:?} {rules}", d.max_threads)
+    };
+    assert_eq!(
+        ["generic", "fpga", "fpga-tiny", "v100", "h100"].map(figures),
+        [
+            "[1, 64, 32, 192] 65535 [0, 1, 1] ascending gto lowest false",
+            "[4, 16, 4, 8] 512 [4, 7, 2] even-odd gto rotate true",
+            "[2, 8, 2, 4] 256 [4, 7, 2] even-odd gto rotate true",
+            "[80, 64, 32, 192] 1024 [2340, 2, 2] even-odd gty rotate true",
+            "[132, 64, 32, 192] 1024 [1840, 2, 500] even-odd gty rotate true",
+        ]
+    );
+    assert_eq!(Device::fpga().carveouts, [8 << 10, 16 << 10]);
+}
+
+#[test]
+fn a_set_of_sms_spans_its_words() {
+    let mut set = SmSet::EMPTY;
+    [3, 64, 70, 255, 256].into_iter().for_each(|sm| set.set(SmId(sm), true));
+    set.set(SmId(70), false);
+    assert_eq!(Vec::from_iter(set.iter()), [3, 64, 255].map(SmId));
 }

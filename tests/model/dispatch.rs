@@ -87,6 +87,7 @@ fn a_lone_dispatcher_takes_each_retire_once_and_refuses_stale_handles() {
     assert_eq!(retire_at(7, 0), unknown, "its successor has the slot");
     assert_eq!(retire_at(8, 1), Ok(()));
     let finish = Event::Finish { kernel: KernelId(1) };
+    assert!(!finish.is_input());
     assert_eq!(dispatcher.input(8, &finish), Err(Rule::NotAnInput.into()));
 }
 

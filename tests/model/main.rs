@@ -9,6 +9,7 @@ mod dispatch;
 mod faults;
 mod firmware;
 mod found;
+mod link;
 mod occupancy;
 mod properties;
 mod sharing;

@@ -1,7 +1,7 @@
 //! Occupancy, worked by hand from NVIDIA's published limits.
 
 use warpsched::occupancy::{CachePreference, SharedHints};
-use warpsched::{Device, Occupancy, PerResource};
+use warpsched::{Device, Footprint, KernelId, Launch, Occupancy, PerResource, Resource};
 
 fn request(registers: u32, shared: u32) -> PerResource<u32> {
     PerResource { registers, shared, barriers: 1, ..PerResource::default() }
@@ -79,7 +79,20 @@ fn hints_choose_the_carveout() {
     assert_eq!(kepler.map(|hints| blocks("sm_35", 32, 8, hints).unwrap()), [6, 2, 4, 6]);
     assert_eq!([16, 17].map(|kib| blocks("sm_35", 32, kib, prefer(l1))), [Some(1), Some(2)]);
 
+    let older = Device { compute_capability: 60, ..Device::preset("v100").unwrap() };
+    let halfway = Occupancy::with_hints(&older, 32, &request(16, 8 << 10), prefer(equal));
+    assert_eq!(halfway.map(|occupancy| occupancy.blocks()), Some(4));
+
     let plain = SharedHints { without_opt_in: true, ..none };
     assert_eq!([48, 49].map(|kib| blocks("v100", 32, kib, plain)), [Some(2), Some(0)]);
     assert_eq!([blocks("v100", 32, 8, percent(101)), blocks("v100", 0, 8, none)], [None, None]);
+}
+
+#[test]
+fn a_footprint_is_what_a_whole_block_takes_after_rounding() {
+    let device = Device::preset("v100").unwrap();
+    let launch = Launch { request: request(41, 1000), ..Launch::new(KernelId(0), 1, 96) };
+    let footprint = Footprint::new(&device, &launch).unwrap();
+    let amounts = [Resource::Registers, Resource::Shared].map(|r| footprint.amount(&device, r));
+    assert_eq!(amounts, [3 * 1536, 1024]);
 }

@@ -172,3 +172,13 @@ fn paired_blocks_with_barriers_finish_in_any_order_and_never_share_a_lock() {
         assert_eq!(explore(&gpu, [0; 4], kind == Sharing::Registers), orders);
     }
 }
+
+#[test]
+fn partners_fit_in_what_whole_blocks_leave_of_each_pool() {
+    let mut device =
+        Device { schedulers: 2, private_percent: 50, sharing: Sharing::Registers, ..small() };
+    device.resize(Resource::Registers, 3200);
+    let launch = asking(kernel(1, 9, 2), Resource::Registers, 20);
+    let footprint = Footprint::new(&device, &launch).unwrap();
+    assert_eq!((footprint.occupancy, footprint.pairs), (2, 1));
+}

@@ -206,3 +206,68 @@ fn a_malformed_record_is_left_out() {
     assert_eq!(push("2 end"), malformed(Malformed::AfterEnd));
     assert_eq!((checker.finish(), checker.checks(IssueWidth)), (Ok(()), 3));
 }
+
+#[test]
+fn blocks_may_come_in_any_order_but_not_twice() {
+    let log = |numbers: &[u32]| {
+        let run = |(cycle, block)| format!("{cycle}0 place block={block}; {cycle}5 retire;");
+        let runs: String = (1..).zip(numbers).map(run).collect();
+        format!("0 launch kernel=0 blocks=200 threads=32; {runs}")
+    };
+    // Some strides scatter the numbers so widely that a repeat shows only at the last block.
+    for (stride, repeated, cycle) in [(199, 5, 1010), (3, 50, 2000), (101, 1, 1010)] {
+        let mut numbers = Vec::from_iter((0..200).map(|index| index * stride % 200));
+        bench().passes(&log(&numbers));
+        numbers[100] = numbers[repeated];
+        bench().fails(&log(&numbers), DuplicateBlock, cycle);
+    }
+    // A block with no number is the lowest that is left.
+    let log = "0 launch kernel=0 blocks=6 threads=32; 1 place block=5; 2 place block=2
+        3 place block=0; 4 retire; 5 place; 6 retire; 7 place; 8 retire; 9 place block=4";
+    bench().open_ended().twins(log, ["block=4", "block=3"], DuplicateBlock, 9);
+}
+
+#[test]
+fn what_several_sms_share_is_checked_across_them() {
+    let log = "0 launch kernel=0 blocks=2 threads=32 global_shared=5
+        1 place sm=0 carveout=8192; 2 place sm=1 carveout=8192";
+    let bench = bench().open_ended().device(|device| {
+        (device.sms, device.sms_per_tpc, device.carveouts) = (2, 2, [8192, 16384].into());
+        device.resources.global_shared.size = 10;
+    });
+    bench.twins(log, ["global_shared=5", "global_shared=6"], OverCommit, 2);
+    bench.twins(log, ["sm=1 carveout=8192", "sm=1 carveout=16384"], CarveOut, 2);
+}
+
+#[test]
+fn a_cycles_records_are_taken_in_the_order_that_the_spec_gives() {
+    let bench = bench().open_ended();
+    let two = "0 launch kernel=0 threads=32; 0 launch kernel=1 threads=32 local=8
+        1 place kernel=0; 1 place kernel=1";
+    let draining = bench.clone().device(|device| device.local_drain = true);
+    draining.twins(two, ["1 place kernel=1", "2 place kernel=1"], LocalDrain, 2);
+    let exit = "0 launch kernel=0 threads=64; 1 start warp=0; 5 exit warp=0";
+    bench.twins(exit, ["exit warp=0", "exit warp=0; 5 arrive warp=0"], BarrierWait, 5);
+    let reset = "5 place kernel=0; 5 launch kernel=0 threads=32";
+    bench.twins(reset, ["5 launch", "5 reset; 5 launch"], UnknownKernel, 5);
+    // The start waits for its place, which waits for the retire.
+    let reuse = "0 launch kernel=0 blocks=2 threads=32 shared=64; 1 place base.shared=0
+        2 start warp=0; 3 exit warp=0; 5 place base.shared=0; 5 start warp=1; 5 retire block=0";
+    bench.twins(reuse, ["5 retire", "6 retire"], RangeOverlap, 5);
+}
+
+#[test]
+fn numbers_may_be_out_of_order_within_a_cycle_and_jump_after_a_reset() {
+    let log =
+        "0 place seq=1 kernel=0; 0 launch seq=0 kernel=0 threads=32; 1 reset seq=2; 2 end seq=9";
+    bench().twins(log, ["seq=1", "seq=2"], TraceGap, 0);
+    bench().waiving(TraceGap).passes(&log.replace("seq=1", "seq=2"));
+}
+
+#[test]
+fn a_waived_barrier_lets_the_warp_go_on() {
+    let log = "0 launch kernel=0 threads=64; 1 start warp=0; 2 start warp=1; 3 arrive warp=0
+        4 exit warp=0; 5 exit warp=1; 6 retire";
+    bench().fails(log, BarrierWait, 4);
+    bench().waiving(BarrierWait).passes(log);
+}

@@ -220,3 +220,78 @@ fn a_cancel_may_come_before_a_hidden_finish() {
     hiding(Kind::Finish).passes(log);
     bench().twins(log, ["3 cancel", "2 finish kernel=0; 3 cancel"], UnknownKernel, 3);
 }
+
+#[test]
+fn a_hidden_event_takes_nothing_else_with_it() {
+    hiding(Kind::Start).passes("0 launch kernel=0 threads=32; 1 place; 1 start warp=0; 2 retire");
+    let warps = "0 launch kernel=0 threads=64; 1 start warp=0; 2 start warp=1; 3 exit warp=0
+        4 exit warp=1; 5 finish kernel=0";
+    hiding(Kind::Retire).twins(warps, ["5 finish", "3 finish"], EarlyFinish, 3);
+    let kernels = "0 launch kernel=0 warps=4; 0 launch kernel=1 warps=4; 0 launch kernel=2 warps=4
+        1 place kernel=0; 2 place kernel=1; 5 finish kernel=0; 6 place kernel=2 threads=128";
+    hiding(Kind::Retire).open_ended().twins(kernels, ["2 warps=4", "2 warps=5"], WarpSlot, 6);
+}
+
+#[test]
+fn a_kernel_that_was_just_cancelled_is_the_last_to_be_taken_for_finished() {
+    let stream = "0 launch kernel=0 threads=32 stream=1; 0 launch kernel=1 threads=32 stream=1";
+    let pipelined = bench().open_ended().device(|device| device.dispatch_latency = 3);
+    pipelined.passes(&format!("{stream}; 2 cancel kernel=0; 3 place kernel=1"));
+    pipelined.passes(&format!(
+        "{stream}; 0 launch kernel=2 threads=32; 4 place kernel=0; 5 retire; 6 cancel kernel=2
+        7 place kernel=1; 8 place kernel=2"
+    ));
+}
+
+#[test]
+fn blocks_without_launches_are_told_apart() {
+    let log = "1 place kernel=0 block=0 sm=0 slot=0; 2 place kernel=1 block=0 sm=1
+        3 place kernel=0 block=1 sm=1 slot=1; 4 retire kernel=1 block=0; 5 finish kernel=1";
+    let bench = bench().open_ended().device(|device| device.sms = 2);
+    bench.twins(log, ["block=1 sm=1", "block=0 sm=0"], DuplicateBlock, 3);
+    bench.twins(log, ["block=1 sm=1", "block=0 sm=1"], DuplicateBlock, 3);
+    bench.twins(log, ["5 finish kernel=1", "5 issue sm=0 warp=0"], UnknownWarp, 5);
+    assert_eq!(
+        bench.refusal(&log.replace("4 retire kernel=1 block=0", "4 retire sm=1")),
+        Malformed::Ambiguous
+    );
+}
+
+#[test]
+fn an_event_that_names_no_block_goes_to_the_likeliest() {
+    let bench = bench().open_ended();
+    // A retire is of the block that has ended.
+    bench.passes(
+        "0 launch kernel=0 blocks=2 threads=32 shared=64; 1 place base.shared=0
+        2 place base.shared=64; 3 start warp=0; 4 start warp=1; 5 exit warp=1; 6 retire",
+    );
+    // Where sizes are unknown, a start is of the block placed last.
+    let log = "1 place block=0; 2 start warp=0; 3 place block=1; 4 start warp=1; 5 exit warp=0
+        6 retire block=0";
+    bench.twins(log, ["3 place", "5 place"], EarlyRetire, 6);
+    // A block that is on another SM is not placed again, whatever its slot.
+    let log = "0 launch kernel=0 blocks=2 threads=32; 1 place sm=1 slot=0
+        2 start kernel=0 block=1 sm=0 slot=1 warp=0";
+    bench.device(|device| device.sms = 2).twins(log, ["block=1", "block=0"], UnknownBlock, 2);
+}
+
+#[test]
+fn a_warp_scheduler_alone_may_show_very_little() {
+    let five: String = (0..5).map(|warp| format!("1 start warp={warp};")).collect();
+    for log in [
+        // Unnamed warps take one block slot between them, beside any named block.
+        &five,
+        "1 start block=0 warps=1 warp=0; 2 start warp=1",
+        // Each of them is released on its own, and may name any kernel.
+        &format!("{five} 2 arrive warp=0; 2 arrive warp=1; 3 release warps=0x1 warp=0"),
+        "1 issue kernel=5 warp=0; 2 issue kernel=5 warp=0",
+        // A counted barrier does not show that the block has fully started.
+        "1 start block=0 warp=0; 2 arrive warp=0 count=1; 3 release warps=0x1; 5 start block=0 warp=1",
+    ] {
+        bench().open_ended().passes(log);
+    }
+    // A tag that finds the SM full shows that a drained block has retired.
+    let log = "1 start block=0 warp=70; 2 exit warp=70; 3 start block=1 warp=71";
+    let one_slot = bench().open_ended().device(|device| device.warp_slots = 1);
+    one_slot.twins(log, ["2 exit", "4 exit"], WarpSlot, 3);
+}

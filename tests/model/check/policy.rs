@@ -1,10 +1,11 @@
 //! The `policy` and `exact` levels.
 
 use warpsched::Rule::*;
-use warpsched::check::Level;
+use warpsched::check::{Checker, Level};
 use warpsched::device::{self, Fit};
 
-use super::{Bench, bench};
+use super::{Bench, bench, parse, roomy};
+use crate::talk::Tables;
 
 fn two_sms() -> Bench {
     bench().at(Level::Policy).open_ended().device(|device| device.sms = 2)
@@ -117,4 +118,51 @@ fn exact_names_a_decision_that_is_early_late_or_missing() {
     exact.twins(log, ["warps=0x1", "warps=0x2"], NotReady, 5);
     let hidden = exact.set(|settings| settings.hidden.push("finish".parse().unwrap()).unwrap());
     hidden.passes(&log.replace("7 finish kernel=0", "99 end"));
+}
+
+#[test]
+fn a_block_that_the_policy_would_not_place_is_named_by_why_not() {
+    let policy = bench().at(Level::Policy).open_ended();
+    let any_sm = policy.clone().device(|device| device.placement = device::SmChoice::Any);
+    let log = "0 launch kernel=0 blocks=2 warps=5; 0 launch kernel=1 warps=1
+        1 place kernel=0 slot=0 base.shared=512; 2 end";
+    any_sm.twins(log, ["2 end", "2 place kernel=1"], KernelChoice, 2);
+    any_sm.twins(log, ["slot=0", "slot=1"], SlotChoice, 1);
+    assert_eq!(bench().run(&log.replace("slot=0", "slot=1")).lost_track_at(), None);
+
+    // The registers add up, but neither pool has enough.
+    let log =
+        "0 launch kernel=0 blocks=2 warps=1 registers=3; 0 launch kernel=1 warps=1 registers=2
+        1 place; 2 place; 3 place";
+    let pooled = policy.device(|d| (d.schedulers, d.resources.registers.size) = (2, 320));
+    pooled.twins(log, ["registers=2", "registers=3"], SmChoice, 3);
+    let legal = pooled.at(Level::Legal).run(&log.replace("registers=2", "registers=3"));
+    assert_eq!((legal.finding(), legal.lost_track_at()), (None, Some(3)));
+}
+
+#[test]
+fn a_wide_scheduler_goes_on_to_the_warps_that_it_has_not_issued() {
+    let start =
+        "0 start warp=0; 1 start warp=1; 2 start warp=2; 3 ready warps=0x6; 9 ready warps=0x7";
+    let wide = bench().at(Level::Policy).open_ended();
+    let wide = wide.set(|settings| (settings.issue_width, settings.issue_window) = (3, 2));
+    for cycle in [10, 20] {
+        let issues = [0, 0, 1].map(|warp| format!("{cycle} issue warp={warp}")).join(";");
+        let log = format!("{start}; {issues}");
+        wide.twins(&log, ["issue warp=1", "issue warp=2"], WarpChoice, cycle);
+    }
+    let any = wide.device(|device| device.warp_policy = device::WarpChoice::Any);
+    any.passes(&format!("{start}; 20 issue warp=2"));
+}
+
+#[test]
+fn exact_follows_a_cycle_in_parts_and_a_clock_that_a_reset_sets_back() {
+    let run = parse(
+        "0 launch kernel=0 threads=32; 1 place; 2 start warp=0; 4 ready warps=0x1; 5 issue warp=0
+        5 exit warp=0; 5 ready warps=0x0; 6 retire; 7 finish kernel=0; 8 reset",
+    );
+    let mut checker = roomy(Box::<Checker<Tables, 2>>::default);
+    checker.configure(&bench().device, &bench().settings, Level::Exact).unwrap();
+    assert_eq!(run.iter().chain(&run).try_for_each(|record| checker.push(record)), Ok(()));
+    assert_eq!((checker.finish(), checker.checks(CycleExact)), (Ok(()), 10));
 }
