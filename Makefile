@@ -9,9 +9,10 @@ PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py fuzz/*.py checks/*.p
 demo: tools-verilator
 	cargo run --release -- cosim
 
-## Run every test, those that need Verilator included.
-test: tools-verilator
+## Run every test, those that need Verilator and the manual's commands included.
+test: tools-verilator tools-icarus
 	cargo test --workspace --features warpsched-cli/verilator
+	$(AS_USER) python3 checks/manual.py
 
 EXAMPLES := $(CURDIR)/target/examples
 # A command that runs as a user's would, with the wheel installed and the tools on PATH.
@@ -26,7 +27,7 @@ wheel-%: tools-python
 	$(AS_USER) python -m pip install --quiet --no-index --target "$(EXAMPLES)/python" \
 		"$(EXAMPLES)"/wheel/*.whl
 
-.PHONY: examples bindings bench-bindings
+.PHONY: examples bindings bench-interfaces packages
 
 ## Check an outside design in all four ways, and test the C, SystemVerilog and Python interfaces.
 examples: tools-verilator tools-icarus wheel-dev
@@ -37,12 +38,16 @@ examples: tools-verilator tools-icarus wheel-dev
 bindings:
 	WARPSCHED_REGENERATE=1 cargo test --workspace --lib declarations::
 
-## Time the C and Python interfaces, per event.
-bench-bindings: wheel-release
+## Time each subcommand and the C and Python interfaces, and rewrite the table of docs/interfaces.md.
+bench-interfaces: tools-verilator wheel-release
 	cargo run --release -- sdk target/sdk
 	cc -O2 crates/capi/benches/per_event.c @target/sdk/cc.flags -o target/sdk/per_event
-	target/sdk/per_event
-	$(AS_USER) python crates/python/benches/per_event.py
+	$(AS_USER) python checks/interfaces.py target/release/warpsched target/sdk/per_event \
+		crates/python/benches/per_event.py
+
+## Install the command, the crates and the wheel as users do, with the oldest Rust that is promised.
+packages: tools-bare-metal tools-verilator wheel-dev
+	PATH="$(TOOLS)/bare-metal/bin:$(TOOLS)/verilator/bin:$$PATH" checks/packages.sh "$(EXAMPLES)"/wheel/*.whl
 
 ## Co-simulate over 10 million cycles of random workloads, and as many of random inputs.
 cosim-campaign: tools-verilator

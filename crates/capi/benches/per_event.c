@@ -1,4 +1,5 @@
-// CPU time per event of the model and the checker, on a run and on one ten times as long.
+// CPU time of the model and the checker, on a run and on one ten times as long, as rows for
+// checks/interfaces.py.
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +25,7 @@ static void input(const warpsched_event *event) {
   seen(event);
 }
 
-// Every warp is always ready, and exits at its 20th issue. Returns nanoseconds per event.
+// Every warp is always ready, and exits at its 20th issue. Returns seconds.
 static double run(int blocks, const char *level) {
   int issues[4][16] = {{0}};
   warpsched_event event = {.kind = WARPSCHED_EVENT_LAUNCH};
@@ -54,13 +55,13 @@ static double run(int blocks, const char *level) {
   double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
   warpsched_free(model);
   warpsched_free(check);
-  return 1e9 * seconds / events;
+  return seconds;
 }
 
 int main(void) {
-  for (int blocks = 5000; blocks <= 50000; blocks *= 10) {
-    double alone = run(blocks, NULL), legal = run(blocks, "legal"), exact = run(blocks, "exact");
-    printf("C, %8ld events: model %4.0f ns, legal check %4.0f ns, exact check %4.0f ns\n", events,
-           alone, legal - alone, exact - alone);
+  for (int blocks = 2000; blocks <= 20000; blocks *= 10) {
+    double alone = run(blocks, NULL), checked = run(blocks, "legal");
+    printf("C, model\tevents\t%ld\t%f\n", events, alone);
+    printf("C, model and `legal` check\tevents\t%ld\t%f\n", events, checked);
   }
 }

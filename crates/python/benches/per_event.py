@@ -1,4 +1,7 @@
-"""CPU time per event of the model and the checker, on a run and on one ten times as long."""
+"""CPU time of the model and the checker, on a run and on one ten times as long.
+
+It prints rows for checks/interfaces.py.
+"""
 
 from collections import Counter
 from time import process_time
@@ -7,7 +10,7 @@ import warpsched
 
 
 def run(blocks: int, checker: warpsched.Checker | None) -> tuple[int, float]:
-    """Every warp is always ready, and exits at its 20th issue. Gives the events and ns for each."""
+    """Every warp is always ready, and exits at its 20th issue. Gives the events and seconds."""
     model, start, events = warpsched.Model("fpga"), process_time(), 0
     takers = [model.input, checker.push] if checker else [model.input]
     issues: Counter[tuple[int, int]] = Counter()
@@ -28,13 +31,10 @@ def run(blocks: int, checker: warpsched.Checker | None) -> tuple[int, float]:
                     take(decision["cycle"], "exit", sm=sm, warp=warp)
     if checker:
         checker.finish()
-    return events, 1e9 * (process_time() - start) / events
+    return events, process_time() - start
 
 
 if __name__ == "__main__":
     for blocks in (500, 5000):
-        events, alone = run(blocks, None)
-        _, legal = run(blocks, warpsched.Checker("fpga"))
-        print(
-            f"Python, {events:6} events: model {alone:.0f} ns, legal check {legal - alone:.0f} ns"
-        )
+        for name, checker in (("", None), (" and `legal` check", warpsched.Checker("fpga"))):
+            print(f"Python, model{name}", "events", *run(blocks, checker), sep="\t")

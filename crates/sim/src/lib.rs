@@ -29,3 +29,7 @@ pub use machine::Machine;
 pub use memory::Memory;
 pub use report::{KernelReport, Outcome, Report, demangled};
 pub use timing::Timing;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/policies.md")]
+struct Manual;

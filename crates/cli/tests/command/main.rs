@@ -8,7 +8,6 @@ mod occupancy;
 mod pictures;
 mod plan;
 mod published_cases;
-mod readme;
 mod run;
 mod shell;
 mod sweep;
