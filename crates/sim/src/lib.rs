@@ -10,6 +10,7 @@ pub mod embed;
 mod engine;
 pub mod input;
 pub mod jobs;
+mod kernel_name;
 pub mod log;
 pub mod machine;
 mod memory;
@@ -25,9 +26,10 @@ pub mod wave;
 pub mod workload;
 
 pub use engine::{Driver, Hint, Hinted, MAX_CYCLE, Observer, Pipe, Port, Simulation, Stall};
+pub use kernel_name::demangled;
 pub use machine::Machine;
 pub use memory::Memory;
-pub use report::{KernelReport, Outcome, Report, demangled};
+pub use report::{KernelReport, Outcome, Report};
 pub use timing::Timing;
 
 #[cfg(doctest)]

@@ -8,6 +8,7 @@ use warpsched::Device;
 use warpsched::colocation::Shape;
 
 use crate::input::{read_text, unknown};
+use crate::kernel_name::named;
 
 /// One kernel, compiled for one architecture.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -79,7 +80,7 @@ impl Log {
     }
 
     /// Whether `text` has any line from `ptxas`.
-    pub fn recognises(text: &str) -> bool {
+    pub(crate) fn recognises(text: &str) -> bool {
         text.split(['\n', '\r']).any(|line| message(line).is_some())
     }
 
@@ -150,9 +151,7 @@ impl Log {
         let kernels: Vec<_> =
             self.kernels.iter().filter(|k| k.capability() == Some(capability)).collect();
         let Some(name) = name else { return Ok(kernels) };
-        let exact = kernels.iter().any(|kernel| kernel.name == name);
-        let mut named = kernels.clone();
-        named.retain(|k| if exact { k.name == name } else { plain_name(&k.name) == Some(name) });
+        let named = named(&kernels, name, |kernel| &kernel.name);
         let known = kernels.iter().map(|kernel| kernel.name.as_str());
         ensure!(!named.is_empty(), "{}: {}", self.file.display(), unknown("kernel", name, known));
         Ok(named)
@@ -184,24 +183,6 @@ fn entry(text: &str) -> Option<Compiled> {
     let (name, architecture) = (quoted.next()?, quoted.next()?);
     Some(Compiled { name, architecture, barriers: 1, ..Compiled::default() })
         .filter(|kernel| kernel.capability().is_some())
-}
-
-/// The function's own name within a mangled one, without namespaces, templates or parameters.
-fn plain_name(mangled: &str) -> Option<&str> {
-    let (mut rest, is_nested) = match mangled.strip_prefix("_ZN") {
-        Some(rest) => (rest, true),
-        None => (mangled.strip_prefix("_Z")?, false),
-    };
-    loop {
-        // Each part is its length and its text, after an `L` if it is static.
-        let part = rest.trim_start_matches('L');
-        let (length, text) = part.split_at(part.find(|c: char| !c.is_ascii_digit())?);
-        let (name, after) = text.split_at_checked(length.parse().ok()?)?;
-        if !is_nested || !after.starts_with(|c: char| c.is_ascii_digit() || c == 'L') {
-            return Some(name);
-        }
-        rest = after;
-    }
 }
 
 #[cfg(test)]

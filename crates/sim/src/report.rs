@@ -1,6 +1,5 @@
 //! What a run found: when each kernel ran, and where its cycles went.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -9,6 +8,7 @@ use warpsched::Cycle;
 
 use crate::corun::{Comparison, Course};
 use crate::jobs::JobsReport;
+use crate::kernel_name::short_name;
 use crate::{Memory, Pipe, Stall};
 
 /// The result of a run. It serialises as `run --json`, and displays as the command's summary.
@@ -105,8 +105,6 @@ impl Report {
     }
 }
 
-/// The longest name that the table shows whole; C++ names run to hundreds of characters.
-const NAME_WIDTH: usize = 32;
 /// The kernels whose cycles the summary explains, the longest first.
 const EXPLAINED: usize = 5;
 
@@ -183,22 +181,4 @@ fn largest_first<T: fmt::Display>(shares: impl Iterator<Item = (T, f64)>) -> Str
 
 fn percent(name: impl fmt::Display, share: f64) -> String {
     format!("{name} {:.1}%", 100.0 * share)
-}
-
-/// A kernel's name for people: a mangled C++ name is spelled out, less its parameters.
-pub fn demangled(name: &str) -> Cow<'_, str> {
-    // Plain words such as `i` are mangled type names too, so only `_Z` names are tried.
-    let symbol = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"));
-    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let plain = symbol.and_then(|symbol| symbol.demangle_with_options(&options).ok());
-    plain.map_or(name.into(), Cow::Owned)
-}
-
-pub(crate) fn short_name(name: &str) -> String {
-    let name = demangled(name);
-    let printable = name.chars().map(|c| if c.is_control() { ' ' } else { c });
-    if name.chars().count() <= NAME_WIDTH {
-        return printable.collect();
-    }
-    printable.take(NAME_WIDTH - 3).chain("...".chars()).collect()
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
+use warpsched_sim::demangled;
 use warpsched_sim::ptxas::{Compiled, Log};
 
 use super::{Answer, Args};
@@ -31,7 +32,7 @@ pub fn answer(file: &Path, args: &Args) -> Result<Answers> {
     let device = args.device.machine(None, &preset)?.device;
     let entry = |kernel: &Compiled| {
         let shape = kernel.shape(args.threads.unwrap_or(0), args.shared);
-        Ok(Entry { kernel: kernel.clone(), answer: args.answer(&device, shape)? })
+        Ok(Entry { kernel: kernel.clone(), answer: Answer::new(&device, shape, args.carveout)? })
     };
     let kernels = log.select(&device, args.kernel.as_deref())?.into_iter().map(entry);
     let kernels = kernels.collect::<Result<Vec<_>>>()?;
@@ -45,7 +46,7 @@ impl fmt::Display for Answers {
             writeln!(
                 f,
                 "{} ({architecture}): registers {registers}, static shared {shared}, barriers {barriers}",
-                name.escape_debug()
+                demangled(name).escape_debug()
             )?;
             writeln!(f, "{}\n", answer.to_string().trim_end())?;
         }

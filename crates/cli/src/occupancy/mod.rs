@@ -6,7 +6,6 @@ mod compiled;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use warpsched::Device;
 use warpsched::colocation::Shape;
 use warpsched_sim::input::parse_size;
 use warpsched_sim::occupancy::Answer;
@@ -72,12 +71,6 @@ pub fn run(args: Args) -> Result<Verdict> {
     let (threads, registers) = args.threads.zip(args.registers).unwrap_or_default();
     let mut shape = Shape::new(threads, registers, args.shared);
     shape.request.barriers = args.barriers;
-    output::report(&args.answer(&device, shape)?, args.json)?;
+    output::report(&Answer::new(&device, shape, args.carveout)?, args.json)?;
     Ok(Verdict::Passed)
-}
-
-impl Args {
-    fn answer(&self, device: &Device, shape: Shape) -> Result<Answer> {
-        Answer::new(device, shape, self.carveout)
-    }
 }

@@ -1,5 +1,6 @@
 //! `warpsched sweep`
 
+mod axes;
 mod grid;
 mod journal;
 mod table;
@@ -15,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use warpsched_rtl::{Cosim, Replay};
 use warpsched_sim::Simulation;
 
-use self::grid::{Grid, GridOptions, Point};
+use self::axes::GridOptions;
+use self::grid::{Grid, Point};
 use self::journal::Journal;
 use crate::Verdict;
 use crate::output::{self, OutputFile};

@@ -167,7 +167,7 @@ impl Timeline {
             Kind::Arrive if record.wait == Some(false) => {}
             Kind::Issue if record.stalled == Some(true) => {}
             Kind::Start => {
-                let kernel = record.kernel.or(self.start(sm, record));
+                let kernel = self.start(sm, record).or(record.kernel);
                 self.mark(sm, record.warp.unwrap_or(0), &Record { kernel, ..*record });
             }
             Kind::Issue | Kind::Arrive | Kind::Exit => {

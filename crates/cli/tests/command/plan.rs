@@ -28,6 +28,7 @@ fn occupancy_reads_ptxas_output() {
     assert_eq!([0, 1].map(|index| all["kernels"][index]["blocks_per_sm"].clone()), [2, 8]);
     let one = shell.json("occupancy --ptxas log --threads 128 --kernel gemm --shared 1");
     assert_eq!((&one["blocks_per_sm"], &one["limited_by"]), (&json!(1), &json!(["shared"])));
+    assert!(shell.ok("occupancy --ptxas log --threads 128").starts_with("gemm (sm_75)"));
     let refusal = shell.refusal("occupancy --ptxas log --threads 128 --device a100");
     assert!(refusal.starts_with("log is compiled for sm_75, not for this device"), "{refusal}");
 }

@@ -9,7 +9,7 @@ use warpsched::slowdown::{Estimate, ONE, Piece, Sample};
 
 use super::solo::Run;
 use crate::Report;
-use crate::report::short_name;
+use crate::kernel_name::short_name;
 use crate::workload::{Goal, Kernel};
 
 /// A run against runs of each of its streams alone. The last three figures count each stream once.

@@ -19,7 +19,7 @@ pub struct Model {
 
 impl Model {
     /// The most decisions that may pile up. Ready warps issue for ever, so there has to be a limit.
-    pub const MAX_UNTAKEN: usize = 1 << 20;
+    const MAX_UNTAKEN: usize = 1 << 20;
 
     /// A model in cycle 0.
     pub fn new(device: &Device) -> Result<Self> {

@@ -8,7 +8,7 @@ use warpsched::colocation::Plan;
 
 use super::pairs::Choice;
 use crate::Report;
-use crate::report::short_name;
+use crate::kernel_name::short_name;
 use crate::workload::{Job, Jobs};
 
 /// The jobs' part of a report.

@@ -137,8 +137,10 @@ impl fmt::Display for Form {
 
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [first, second] =
-            self.kernels.each_ref().map(|kernel| kernel.name.escape_debug().to_string());
+        let [first, second] = self
+            .kernels
+            .each_ref()
+            .map(|kernel| crate::demangled(&kernel.name).escape_debug().to_string());
         for (name, Named { form, .. }) in [&first, &second].into_iter().zip(&self.kernels) {
             let Form { registers, shared, .. } = form;
             writeln!(

@@ -7,6 +7,7 @@ use warpsched::Device;
 use warpsched::colocation::Subject;
 
 use crate::input::{read_text, unknown};
+use crate::kernel_name::named;
 use crate::pairing::Candidate;
 use crate::ptxas::Log;
 use crate::workload::{DeviceEntry, Kernel, Workload};
@@ -93,7 +94,7 @@ impl Operand {
                 let mut kernels: Vec<&Kernel> = workload.kernels.iter().chain(of_jobs).collect();
                 if let (Some(name), None) = (&self.selector, self.number()) {
                     let known = kernels.iter().map(|kernel| kernel.name.as_str());
-                    let named = kernels.iter().copied().find(|kernel| kernel.name == *name);
+                    let named = named(&kernels, name, |kernel| &kernel.name).first().copied();
                     kernels = vec![named.with_context(|| {
                         format!("{}: {}", self.path, unknown("kernel", name, known))
                     })?];

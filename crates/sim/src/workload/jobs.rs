@@ -1,12 +1,9 @@
 //! Jobs: programs on the host that reserve device memory, then compute and launch kernels in turn.
 
 use serde::{Deserialize, Serialize};
-use warpsched::admission::{HostAdmission, Rules};
+use warpsched::admission::Rules;
 
 use super::Kernel;
-
-/// The most jobs in a workload.
-pub const MAX_JOBS: usize = HostAdmission::CLIENTS;
 
 /// A workload's jobs, and the rules of the host that runs them.
 #[derive(Clone, Debug, PartialEq)]

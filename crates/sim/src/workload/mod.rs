@@ -25,7 +25,7 @@ pub use instruction::{
     Access, Barrier, Inst, Kind, LINE_BYTES, LOCAL_WINDOW, Line, Op, REGISTERS, Registers,
     SECTOR_BYTES, Space, Unit,
 };
-pub use jobs::{Job, Jobs, MAX_JOBS, Pairing, Phase};
+pub use jobs::{Job, Jobs, Pairing, Phase};
 pub use program::{Program, ProgramError};
 pub use random_corun::with_random_sharing;
 pub use reshape::{Reshaped, SPILL_PERCENT, Traits};

@@ -77,7 +77,7 @@ impl Kernel {
 
     /// The kernel as another process would run it: a program gets arrays of its own, one set for
     /// each `process`. A trace keeps its addresses.
-    pub fn in_process(&self, process: u32) -> Result<Self> {
+    pub(crate) fn in_process(&self, process: u32) -> Result<Self> {
         /// Scenarios number their regions from 0.
         const FIRST_REGION: u32 = 1 << 21;
         let mut kernel = self.clone();

@@ -1,18 +1,18 @@
 //! A scenario's `[host]` and `[[job]]` tables.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde::Deserialize;
 use toml::Spanned;
-use warpsched::admission::{Policy, Rules};
+use warpsched::admission::{HostAdmission, Policy, Rules};
 
 use super::read::{CYCLES, Reader};
 use super::{Entry, Key};
 use crate::input::{Size, any_case, spelled, unknown};
-use crate::workload::{
-    Job, Jobs, MAX_BLOCKS, MAX_JOBS, MAX_KERNELS, Pairing, Phase, SPILL_PERCENT,
-};
+use crate::workload::{Job, Jobs, MAX_BLOCKS, MAX_KERNELS, Pairing, Phase, SPILL_PERCENT};
+
+const MAX_JOBS: usize = HostAdmission::CLIENTS;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,8 +55,9 @@ struct PhaseEntry {
 }
 
 /// The kernels that jobs name, in order of first use. A name may stand for a whole kernel list.
+#[derive(Default)]
 struct Library<'a> {
-    entries: &'a [Spanned<Entry>],
+    entries: BTreeMap<&'a str, Vec<&'a Spanned<Entry>>>,
     by_name: HashMap<&'a str, std::ops::Range<usize>>,
 }
 
@@ -85,7 +86,12 @@ impl Reader<'_> {
         if let (Some(memory), 0) = (&host.memory, jobs.memory) {
             return Err(self.error(memory, "`memory` cannot be 0"));
         }
-        let (mut library, mut steps) = (Library { entries, by_name: HashMap::new() }, 0);
+        let (mut library, mut steps) = (Library::default(), 0);
+        for entry in entries.iter() {
+            if let Some(name) = &entry.get_ref().name {
+                library.entries.entry(name).or_default().push(entry);
+            }
+        }
         for (number, table) in (1..).zip(tables) {
             let entry = table.get_ref();
             let copies = self.number(&entry.repeat, "repeat", 1..=MAX_JOBS as u64)?.unwrap_or(1);
@@ -173,7 +179,7 @@ impl Reader<'_> {
         };
         if !library.by_name.contains_key(name.get_ref().as_str()) {
             let first = jobs.kernels.len();
-            self.shelve(name, library.entries, jobs)?;
+            self.shelve(name, library, jobs)?;
             library.by_name.insert(name.get_ref(), first..jobs.kernels.len());
         }
         let launch = |index: usize| {
@@ -188,16 +194,10 @@ impl Reader<'_> {
     }
 
     /// Adds the kernels of the entry called `name` to those of the jobs.
-    fn shelve(
-        &self,
-        name: &Spanned<String>,
-        entries: &[Spanned<Entry>],
-        jobs: &mut Jobs,
-    ) -> Result<()> {
-        let mut named =
-            entries.iter().filter(|e| e.get_ref().name.as_ref() == Some(name.get_ref()));
+    fn shelve(&self, name: &Spanned<String>, library: &Library<'_>, jobs: &mut Jobs) -> Result<()> {
+        let mut named = library.entries.get(name.get_ref().as_str()).into_iter().flatten();
         let Some(table) = named.next() else {
-            let known = entries.iter().filter_map(|entry| entry.get_ref().name.as_deref());
+            let known = library.entries.keys().copied();
             return Err(self.error(name, unknown("kernel", name.get_ref(), known)));
         };
         if let Some(twin) = named.next() {
