@@ -1,9 +1,9 @@
 # Needs only Rust, Python and make: each target installs its own tools into .tools/.
 
 TOOLS := $(CURDIR)/.tools
-PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py fuzz/*.py checks/*.py rtl-ref/*/*.py)
+PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py crates/firmware/*.py fuzz/*.py checks/*.py rtl-ref/*/*.py)
 
-.PHONY: demo test cosim-campaign fpga prove lint bare-metal no-panic mutants fuzz papers
+.PHONY: demo test cosim-campaign fpga prove lint bare-metal firmware no-panic mutants fuzz papers
 
 ## Co-simulate the built-in demo: the reference RTL against the model, cycle by cycle.
 demo: tools-verilator
@@ -73,9 +73,11 @@ papers:
 	cargo run --release --package warpsched-sim --example papers -- $(if $(DATA),"$(DATA)") $(PAPERS)
 
 ## Check formatting and lints, with warnings as errors.
-lint: tools-lint tools-verilator tools-fusesoc
+lint: tools-bare-metal tools-lint tools-verilator tools-fusesoc
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path crates/no-panic/Cargo.toml
+	cargo fmt --check $(FIRMWARE)
+	DEFMT_LOG=trace $(BARE_METAL_CARGO) clippy --release $(FIRMWARE) -- -D warnings
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
@@ -90,11 +92,24 @@ lint: tools-lint tools-verilator tools-fusesoc
 # Cargo for a Cortex-M4. It builds `core` from source, so it needs no installed target.
 BARE_METAL_CARGO := PATH="$(TOOLS)/bare-metal/bin:$$PATH" RUSTC_BOOTSTRAP=1 \
 	CARGO_BUILD_TARGET=thumbv7em-none-eabihf CARGO_TARGET_DIR="$(CURDIR)/target/bare-metal" \
-	cargo -Zbuild-std=core
+	CARGO_UNSTABLE_BUILD_STD=core cargo
 
-## Build the model for a microcontroller, without std or an allocator.
+## Build the model for RISC-V, without std or an allocator.
 bare-metal: tools-bare-metal
-	$(BARE_METAL_CARGO) build --release --package warpsched
+	$(BARE_METAL_CARGO) build --release --package warpsched --target riscv32imac-unknown-none-elf
+
+FIRMWARE := --manifest-path crates/firmware/Cargo.toml
+# Only Debian and Ubuntu can install this. Elsewhere, `make firmware QEMU=qemu-system-arm`.
+QEMU ?= $(TOOLS)/qemu/usr/bin/qemu-system-arm
+MULTIARCH = lib/$(shell uname -m)-linux-gnu
+
+## Run the Cortex-M example in QEMU, and check it and docs/firmware.md. `WRITE=1` updates the page.
+firmware: tools-bare-metal tools-defmt $(if $(findstring $(TOOLS),$(QEMU)),tools-qemu)
+	DEFMT_LOG=trace $(BARE_METAL_CARGO) build --release $(FIRMWARE)
+	mkdir -p target/firmware
+	cargo run $(FIRMWARE) --target-dir target --example host > target/firmware/host.log
+	LD_LIBRARY_PATH="$(TOOLS)/qemu/usr/$(MULTIARCH):$(TOOLS)/qemu/$(MULTIARCH)" \
+		python3 crates/firmware/run.py "$(QEMU)" $(if $(WRITE),--write)
 
 NO_PANIC := --release --manifest-path crates/no-panic/Cargo.toml
 

@@ -15,7 +15,7 @@ TOOLS = (HERE.parent / ".tools").resolve()
 
 
 def listed(group: str) -> tuple[str, list[str]]:
-    """The source of a group, which is pip, conda or cargo, and its requirements."""
+    """The source of a group, which is pip, conda, cargo or apt, and its requirements."""
     rows = [line.split() for line in (HERE / "versions.txt").read_text().splitlines()]
     rows = [row for row in rows if row[:1] == [group]]
     if not rows:
@@ -44,6 +44,8 @@ def install(group: str) -> Path:
             # These only drive other builds, so a quick build beats a quick binary.
             quick = ["--debug", "--config", "profile.dev.debug=false"]
             command = ["cargo", "install", "--quiet", "--locked", *quick, "--root", prefix]
+        elif source == "apt":
+            command = [HERE / "unpack_apt.sh", prefix]
         else:
             command = [install("installer") / "bin/python", HERE / "conda_forge.py", prefix]
         if subprocess.run([*map(str, command), *requirements], check=False).returncode:

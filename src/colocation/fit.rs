@@ -87,7 +87,7 @@ impl Pair<'_> {
                 &self.device.resources[resource],
                 charges(self.device, resource, self.shapes(plan)),
             );
-            let blocks = self.device.enabled_sms().count() as u32 * u32::from(plan[0].blocks);
+            let blocks = u32::from(self.device.enabled_sm_count()) * u32::from(plan[0].blocks);
             spec.scope == Scope::Device
                 && need.saturating_mul(blocks.into()) > spec.granules(spec.size).into()
         };
@@ -201,11 +201,7 @@ fn leftover(device: &Device, resource: Resource, placed: u32, shapes: [Shape; 2]
     let spec = &device.resources[resource];
     if spec.scope != Scope::Scheduler {
         let [first, second] = charges(device, resource, shapes);
-        let sms = if spec.scope == Scope::Device {
-            device.enabled_sms().count().max(1) as u32
-        } else {
-            1
-        };
+        let sms = if spec.scope == Scope::Device { device.enabled_sm_count().into() } else { 1 };
         let capacity = u64::from(spec.granules(spec.size).checked_div(sms)?);
         let free = capacity.checked_sub(first.checked_mul(placed.into())?)?;
         return Some(free.checked_div(second)? as u32);

@@ -100,6 +100,6 @@ impl Subject {
 
     /// The most blocks that the grid gives one SM, when they are spread evenly.
     pub(super) fn supply(&self, device: &Device, parts: u8) -> u32 {
-        self.grid.saturating_mul(parts.into()).div_ceil(device.enabled_sms().count().max(1) as u32)
+        self.grid.saturating_mul(parts.into()).div_ceil(device.enabled_sm_count().into())
     }
 }

@@ -166,6 +166,11 @@ impl Device {
         (0..self.sms).map(crate::SmId).filter(|&sm| self.is_enabled(sm))
     }
 
+    /// How many they are; at least 1.
+    pub fn enabled_sm_count(&self) -> u16 {
+        self.sms.saturating_sub(self.disabled_sms.count()).max(1)
+    }
+
     /// Whether `sm` is one of them.
     #[inline]
     pub fn is_enabled(&self, sm: crate::SmId) -> bool {

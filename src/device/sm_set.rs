@@ -25,6 +25,11 @@ impl SmSet {
         self.0.get(usize::from(sm.0 / 64)).is_some_and(|word| word >> (sm.0 % 64) & 1 == 1)
     }
 
+    /// How many members it has.
+    pub fn count(&self) -> u16 {
+        self.0.iter().map(|word| word.count_ones() as u16).sum()
+    }
+
     /// The members, ascending.
     #[inline]
     pub fn iter(mut self) -> impl Iterator<Item = SmId> {

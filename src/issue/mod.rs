@@ -119,10 +119,16 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
             self.release_and_retire(cycle, &mut emit)?;
         }
         if let Some(block) = self.tables.due_preempt() {
-            self.commit(cycle, &Event::Preempt(block))?;
+            self.decide(cycle, &Event::Preempt(block))?;
             emit(&Event::Preempt(block));
         }
         Ok(())
+    }
+
+    /// Commits one of its own decisions. If that fails, the rule says enough.
+    #[inline(always)]
+    fn decide(&mut self, cycle: Cycle, event: &Event) -> Result<(), Rule> {
+        self.commit(cycle, event).map_err(|why| why.rule)
     }
 
     #[inline(never)] // In a loop, it would first load all that any policy could need.
@@ -131,18 +137,14 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
         let Some(warp) = self.policy.choose(&view) else { return Ok(None) };
         Rule::NotReady.require(view.eligible & bits::bit(warp.0) != 0)?;
         let event = Event::Issue { sm: self.tables.id(), warp, stalled: false };
-        self.commit(cycle, &event).map(|()| Some(warp)).map_err(|why| why.rule)
+        self.decide(cycle, &event).map(|()| Some(warp))
     }
 
-    fn start_warps(
-        &mut self,
-        cycle: Cycle,
-        emit: &mut impl FnMut(&Event),
-    ) -> Result<(), Violation> {
+    fn start_warps(&mut self, cycle: Cycle, emit: &mut impl FnMut(&Event)) -> Result<(), Rule> {
         let Some(block) = self.tables.due_start() else { return Ok(()) };
         while let Some(warp) = self.tables.next_warp_slot() {
             let event = Event::Start { block, warp };
-            self.commit(cycle, &event)?;
+            self.decide(cycle, &event)?;
             emit(&event);
             if self.tables.start_interval() > 0 || self.tables.due_start() != Some(block) {
                 break;
@@ -155,17 +157,17 @@ impl<C: Capacity, P: WarpPolicy> Sm<C, P> {
         &mut self,
         cycle: Cycle,
         emit: &mut impl FnMut(&Event),
-    ) -> Result<(), Violation> {
+    ) -> Result<(), Rule> {
         if let Some(warps) = self.tables.due_release() {
             let event = Event::Release { sm: self.tables.id(), warps };
-            self.commit(cycle, &event)?;
+            self.decide(cycle, &event)?;
             if warps != 0 {
                 emit(&event);
             }
         }
         if let Some(block) = self.tables.due_retire() {
             let event = Event::Retire(block);
-            self.commit(cycle, &event)?;
+            self.decide(cycle, &event)?;
             emit(&event);
         }
         Ok(())

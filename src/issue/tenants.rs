@@ -75,14 +75,18 @@ impl<C: Capacity> Tenants<C> {
     };
 
     pub fn configure(&mut self, device: &Device) {
-        (self.count, self.warp_size) = (device.tenants, device.warp_size);
-        (self.scheme, self.epoch_cycles) = (device.quota_scheme, device.epoch_cycles);
-        self.clear();
+        if self.has_room() {
+            (self.count, self.warp_size) = (device.tenants, device.warp_size);
+            (self.scheme, self.epoch_cycles) = (device.quota_scheme, device.epoch_cycles);
+            self.clear();
+        }
     }
 
     pub fn clear(&mut self) {
-        self.rows.fill(Tenant::EMPTY);
-        (self.next_epoch, self.restarted) = (None, false);
+        if self.has_room() {
+            self.rows.fill(Tenant::EMPTY);
+            (self.next_epoch, self.restarted) = (None, false);
+        }
     }
 
     /// Whether this build has tenants at all.

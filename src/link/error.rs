@@ -7,6 +7,7 @@ use crate::{ConfigError, Violation};
 
 /// Why a call on a [`Link`](super::Link) failed. `E` is the error of the bus.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Error<E> {
     /// The bus failed on the last attempt.
     Bus(E),

@@ -4,7 +4,7 @@
 //! - A [`Group`] holds the kernels of a co-run, divides the SMs among them, and measures them.
 //! - A [`Controller`] gives them quotas, and more blocks to those that lag behind their goals.
 //!
-//! Each call takes time in proportion to SMs x block slots x tenants squared, at worst.
+//! `docs/firmware.md` bounds the work of each call.
 //!
 //! ```
 //! use warpsched::qos::{Controller, Group, Ipc, Member, Partition};

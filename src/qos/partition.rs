@@ -22,7 +22,7 @@ crate::device::variants! {
 impl<C: Capacity> Group<C> {
     /// Divides the GPU afresh, after a kernel has joined or left.
     pub fn divide(&mut self, device: &Device, mut write: impl FnMut(Event)) {
-        let (partition, sms) = (self.partition(), device.enabled_sms().count());
+        let (partition, sms) = (self.partition(), usize::from(device.enabled_sm_count()));
         let mut last = None;
         for (position, sm) in device.enabled_sms().enumerate() {
             let takes_turns = |member: &Member| match partition {
@@ -86,7 +86,7 @@ impl<C: Capacity> Group<C> {
     /// The most blocks that a member has a use for on one SM.
     fn useful(&self, device: &Device, member: &Member, progress: &Progress) -> u8 {
         let sms = match self.partition() {
-            Partition::Smk => device.enabled_sms().count().max(1) as u32,
+            Partition::Smk => device.enabled_sm_count().into(),
             _ => 1,
         };
         let spread = progress.blocks.saturating_add(progress.unplaced).div_ceil(sms);

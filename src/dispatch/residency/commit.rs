@@ -1,7 +1,6 @@
 //! Checking a placement, charging it, and giving its room back.
 
-use super::pairs::Charge;
-use super::{Account, Amounts, Counters, Holder, RangeStart, Residency, ranges};
+use super::{Account, Amounts, Charge, Counters, Holder, RangeStart, Residency, ranges};
 use crate::bits::bit;
 use crate::device::{FreeAt, MAX_RANGED, Scope};
 use crate::pools::shares;

@@ -67,6 +67,20 @@ impl Row for Holder {
     const EMPTY: Self = Self { index: 0, kernel: 0, pool: 0, warps: 0 };
 }
 
+/// What a block is charged, and the vacancy that it fills, if any.
+struct Charge<'a> {
+    footprint: &'a Footprint,
+    need: Amounts,
+    vacancy: Option<u8>,
+}
+
+impl<'a> Charge<'a> {
+    #[inline]
+    fn whole(footprint: &'a Footprint) -> Self {
+        Self { footprint, need: footprint.need.to_array(), vacancy: None }
+    }
+}
+
 /// Kernels are named by their slot here. Lookups of rows that cannot be missing still return
 /// `None`, which is how this code stays free of panics.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 //! A pair is charged one whole need and one private need, each tied to a block slot. Both charges
 //! stay until both blocks are gone, as the survivor may be using the common part of either.
 
-use super::{Amounts, Holder, Residency};
+use super::{Charge, Holder, Residency};
 use crate::bits::{self, bit};
 use crate::capacity::Row;
 use crate::{Capacity, Footprint, Placement, Resource, Rule, SlotId, SmId};
@@ -48,20 +48,6 @@ impl<C: Capacity> Row for Pairs<C> {
 impl<C: Capacity> Pairs<C> {
     pub fn clear(&mut self) {
         self.slots.fill(Slots::EMPTY);
-    }
-}
-
-/// What a block is charged, and the vacancy that it fills, if any.
-pub(super) struct Charge<'a> {
-    pub footprint: &'a Footprint,
-    pub need: Amounts,
-    pub vacancy: Option<u8>,
-}
-
-impl<'a> Charge<'a> {
-    #[inline]
-    pub fn whole(footprint: &'a Footprint) -> Self {
-        Self { footprint, need: footprint.need.to_array(), vacancy: None }
     }
 }
 

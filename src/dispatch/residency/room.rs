@@ -1,7 +1,6 @@
 //! How many blocks an SM could take, and where the next would go.
 
-use super::pairs::Charge;
-use super::{Residency, SmRow, ranges};
+use super::{Charge, Residency, SmRow, ranges};
 use crate::device::{Fit, Scope, SlotChoice};
 use crate::{Capacity, Footprint, Placement, Resource, SlotId, SmId, bits, pools};
 

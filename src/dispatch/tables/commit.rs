@@ -15,7 +15,7 @@ impl<C: Capacity> DispatchTables<C> {
         C::check(device)?;
         self.reset();
         self.residency.configure(device);
-        self.enabled_sms = device.enabled_sms().count() as u16;
+        self.enabled_sms = device.enabled_sm_count();
         Ok(())
     }
 
