@@ -43,7 +43,7 @@ pub fn sample(
     Some(Sample {
         blocks: progress.blocks,
         most,
-        lost: share(lost, stalls(&Stall::ALL)),
+        lost: share(lost, stalls(Stall::ALL)),
         bandwidth,
         row_hits,
         unit: share(busiest, f64::from(sms.min(most)) * cycles),

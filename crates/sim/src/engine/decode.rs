@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::Timing;
-use crate::workload::{Kind, Op, REGISTERS, Unit};
+use crate::timing::MAX_REGISTER_BANKS;
+use crate::workload::{Kind, Op, REGISTERS, Registers, Unit};
 
 /// An execution unit. Each scheduler has its own, except that an SM's share one `Memory`.
 /// Earlier ones win an operand collector.
@@ -60,8 +61,12 @@ pub struct Decoded {
     pub sources: [u16; 3],
     /// What it waits for in place of `result`.
     pub overwrites: u16,
-    /// Whether it has more registers than those, to be read from its [`Op`].
+    /// Whether it has more registers than those, which only its [`Decoder`] lists.
     pub wide: bool,
+    /// Whether it is narrow, and does nothing but compute.
+    pub plain: bool,
+    /// Bytes accessed per lane.
+    pub width: u8,
     /// The most registers that it reads from one bank.
     pub bank_reads: u8,
     pub pipe: Pipe,
@@ -71,6 +76,8 @@ pub struct Decoded {
 #[derive(Clone, Debug)]
 pub struct Decoder {
     pub ops: Vec<Decoded>,
+    /// By op, its destinations and its sources.
+    operands: Vec<[Registers; 2]>,
     entries: [u16; REGISTERS],
     /// The entries that a warp's scoreboard needs.
     pub scoreboard: u16,
@@ -78,14 +85,18 @@ pub struct Decoder {
 
 impl Default for Decoder {
     fn default() -> Self {
-        Self { ops: Vec::new(), entries: [UNUSED; REGISTERS], scoreboard: FIRST_REGISTER }
+        let (ops, operands) = Default::default();
+        Self { ops, operands, entries: [UNUSED; REGISTERS], scoreboard: FIRST_REGISTER }
     }
 }
 
 impl Decoder {
     /// Decodes those of `ops` that are new.
     pub fn extend(&mut self, timing: &Timing, ops: &[Op]) {
-        for op in &ops[self.ops.len()..] {
+        let new = &ops[self.ops.len()..];
+        self.operands.extend(new.iter().map(|op| [op.dst, op.src]));
+        self.ops.reserve(new.len());
+        for op in new {
             for &register in op.dst.iter().chain(op.src.iter()) {
                 if self.entry(register) == UNUSED {
                     self.entries[usize::from(register)] = self.scoreboard;
@@ -94,6 +105,7 @@ impl Decoder {
             }
             let entry = |register: Option<&u16>| register.map(|&register| self.entry(register));
             let (pipe, latency, interval) = execution(timing, op.unit);
+            let wide = op.dst.len() > 1 || op.src.len() > 3;
             self.ops.push(Decoded {
                 pc: op.pc,
                 latency: latency as u16,
@@ -101,7 +113,9 @@ impl Decoder {
                 result: entry(op.dst.first()).unwrap_or(DISCARD),
                 sources: [0, 1, 2].map(|index| entry(op.src.get(index)).unwrap_or(UNUSED)),
                 overwrites: entry(op.dst.first()).unwrap_or(UNUSED),
-                wide: op.dst.len() > 1 || op.src.len() > 3,
+                wide,
+                plain: !wide && pipe != Pipe::Memory && !matches!(op.kind, Kind::Barrier(_)),
+                width: op.width,
                 bank_reads: bank_reads(&op.src, timing.register_banks as u16),
                 pipe,
                 kind: op.kind,
@@ -109,8 +123,14 @@ impl Decoder {
         }
     }
 
+    /// The scoreboard entries of all an op's destinations, and of all its sources.
+    pub fn operands(&self, op: u32) -> [impl Iterator<Item = usize>; 2] {
+        let lists = self.operands[op as usize].each_ref();
+        lists.map(|list| list.iter().map(|&register| self.entry(register).into()))
+    }
+
     /// A register's place in the scoreboard.
-    pub fn entry(&self, register: u16) -> u16 {
+    fn entry(&self, register: u16) -> u16 {
         self.entries[usize::from(register)]
     }
 }
@@ -138,8 +158,12 @@ fn execution(timing: &Timing, unit: Unit) -> (Pipe, u32, u32) {
 }
 
 fn bank_reads(sources: &[u16], banks: u16) -> u8 {
-    let distinct = || (0..sources.len()).filter(|&i| !sources[..i].contains(&sources[i]));
-    let in_bank_of =
-        |i: usize| distinct().filter(|&j| sources[j] % banks == sources[i] % banks).count();
-    distinct().map(in_bank_of).max().unwrap_or(0) as u8
+    let mut reads = [0; MAX_REGISTER_BANKS];
+    let distinct = (0..sources.len()).filter(|&i| !sources[..i].contains(&sources[i]));
+    let read = |i: usize| {
+        let count = &mut reads[usize::from(sources[i] % banks)];
+        *count += 1;
+        *count
+    };
+    distinct.map(read).max().unwrap_or(0)
 }

@@ -1,7 +1,6 @@
 //! The main loop: the dispatcher, the SMs that have something to do, and the host, cycle by cycle.
 
 use anyhow::{Result, bail, ensure};
-use warpsched::bits::members;
 use warpsched::device::FreeAt;
 use warpsched::{Block, Cycle, Dispatcher, Event, PlacementPolicy, Rule, SmId, Violation};
 
@@ -54,7 +53,7 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
     pub fn new(setup: Setup<'a>, placement: P, warp_policy: W) -> Result<Self> {
         let Setup { device, timing, workload, memory, .. } = setup;
         timing.validate()?;
-        let mut dispatcher = Box::new(Dispatcher::with_policy(placement));
+        let mut dispatcher = empty_dispatcher(placement);
         dispatcher.configure(device)?;
         let sms = usize::from(device.sms);
         Ok(Self {
@@ -203,11 +202,14 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
         if !shared.setup.skip_idle {
             (0..sms.len() as u16).for_each(|id| shared.agenda.add(SmId(id), now));
         }
-        for (word, ids) in shared.agenda.take(now).into_iter().enumerate() {
-            for id in members(ids) {
-                let next = members(ids >> id >> 1).next().map_or(0, |gap| id + 1 + gap);
-                sms[word * 64 + usize::from(next)].as_deref().inspect(|sm| prefetch(*sm, 6));
-                if let Some(sm) = &mut sms[word * 64 + usize::from(id)] {
+        for (word, mut ids) in shared.agenda.take(now).into_iter().enumerate() {
+            while ids != 0 {
+                let id = word * 64 + ids.trailing_zeros() as usize;
+                ids &= ids - 1;
+                if let Some(Some(next)) = sms.get(word * 64 + ids.trailing_zeros() as usize) {
+                    prefetch(&**next, 6);
+                }
+                if let Some(sm) = &mut sms[id] {
                     sm.step(now, shared, observer)?;
                 }
             }
@@ -300,4 +302,10 @@ impl<'a, P: PlacementPolicy, W: Hinted> Gpu<'a, P, W> {
     fn ask_dispatcher(&mut self, now: Cycle) {
         self.dispatcher_due = self.dispatcher.next_cycle(now).unwrap_or(Cycle::MAX);
     }
+}
+
+/// On its own, this compiles to one `calloc`, so tables that a run never touches cost nothing.
+#[inline(never)]
+fn empty_dispatcher<P: PlacementPolicy>(placement: P) -> Box<Dispatcher<warpsched::Host, P>> {
+    Box::write(Box::new_zeroed(), Dispatcher::with_policy(placement))
 }

@@ -18,7 +18,7 @@ use crate::workload::{Behaviour, Kernel, Source, Warp};
 pub struct Counters {
     pub thread_instructions: u64,
     pub warp_instructions: u64,
-    pub stalls: [u64; Stall::ALL.len()],
+    pub stalls: [u64; Stall::LIMIT],
     pub busy: [u64; Pipe::ALL.len()],
     /// With tenants: by scheduler, summed over the SMs, the same; and last, the issues.
     pub scheduler_busy: Vec<[u64; Pipe::ALL.len() + 1]>,
@@ -199,7 +199,7 @@ impl<'a> Kernels<'a> {
             l2_hit_rate: hit_rate(counters.traffic.l2),
             row_hit_rate: hit_rate(counters.traffic.rows),
             warp_cycles: counters.warp_cycles,
-            stalls: Stall::ALL.into_iter().zip(counters.stalls).collect(),
+            stalls: Stall::ALL.iter().copied().zip(counters.stalls).collect(),
         });
     }
 

@@ -6,7 +6,7 @@ use warpsched::{Footprint, Launch};
 
 use super::Setup;
 use super::kernels::Running;
-use crate::workload::{Kind, Op, Source, Space, Warp};
+use crate::workload::{Inst, Kind, Op, Source, Space, Warp};
 
 /// It reads as zero, and takes no room.
 const ZERO_REGISTER: u16 = 255;
@@ -29,7 +29,8 @@ pub enum Private {
         numbers: Option<Box<Renumbering>>,
         ops: Vec<Needs>,
     },
-    SharedBytes(u32),
+    /// Each shared access says whether it goes past that.
+    Shared,
 }
 
 impl Private {
@@ -46,7 +47,7 @@ impl Private {
             Sharing::Shared => {
                 let bytes = Footprint::new(device, launch).map_or(0, |footprint| footprint.private);
                 source.mark_private_shared(bytes);
-                Self::SharedBytes(bytes)
+                Self::Shared
             }
         }
     }
@@ -66,22 +67,18 @@ impl Private {
 }
 
 impl Running {
-    /// What `op` needs, which is the instruction that `stream` has last fetched.
+    /// What an instruction needs.
     #[inline]
-    pub fn needs(&self, op: u32, stream: &Warp) -> Needs {
+    pub fn needs(&self, inst: Inst) -> Needs {
         match self.private {
             Private::Everything => Needs::default(),
-            Private::Registers { ref ops, .. } => ops[op as usize],
-            Private::SharedBytes(bytes) => {
-                let is_shared =
-                    matches!(self.decoder.ops[op as usize].kind, Kind::Memory(Space::Shared, _));
-                Needs { common: is_shared && stream.reaches_past(bytes), memory: false }
-            }
+            Private::Registers { ref ops, .. } => ops[inst.op as usize],
+            Private::Shared => Needs { common: inst.reaches_common(), memory: false },
         }
     }
 
     /// Whether an instruction that `stream` has yet to fetch touches the common shared memory.
     pub fn has_common_ahead(&self, stream: &Warp) -> bool {
-        matches!(self.private, Private::SharedBytes(bytes) if stream.will_reach_past(bytes))
+        matches!(self.private, Private::Shared) && stream.will_reach_common()
     }
 }

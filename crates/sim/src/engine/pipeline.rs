@@ -84,14 +84,11 @@ impl Port {
         let collected = &mut common.collected[op.pipe as usize];
         *collected = ((now + 1) << shift).max(collectors[0]).max(*collected);
         let read = (*collected + 1 + u64::from(op.bank_reads)).max(lane.unit_taken << shift);
-        let (mut earliest, mut index) =
-            (read, (timing.operand_collectors - 1) as usize % MAX_COLLECTORS);
-        while index > 0 {
-            (collectors[index], earliest) =
-                (earliest.max(collectors[index]), earliest.min(collectors[index]));
-            index -= 1;
-        }
-        collectors[0] = earliest;
+        let earliest = match timing.operand_collectors as usize {
+            // The usual number, for which the loop unrolls.
+            2 => replace_earliest(&mut collectors[..2], read),
+            count => replace_earliest(&mut collectors[..count], read),
+        };
 
         let start = ((read >> shift) + 1 - COLLECT_CYCLES).max(lane.unit_free).max(memory_free);
         *lane =
@@ -102,4 +99,14 @@ impl Port {
             next_collector: (earliest >> shift).saturating_sub(1),
         }
     }
+}
+
+/// Replaces the first of some ascending times, keeps them in order, and returns the new first.
+#[inline(always)]
+fn replace_earliest(times: &mut [u64], mut time: u64) -> u64 {
+    for later in times[1..].iter_mut().rev() {
+        (*later, time) = (time.max(*later), time.min(*later));
+    }
+    times[0] = time;
+    time
 }

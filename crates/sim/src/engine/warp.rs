@@ -3,12 +3,23 @@
 use serde::Serialize;
 use warpsched::Cycle;
 
-use super::decode::{Decoded, FIRST_REGISTER};
-use super::kernels::{Counters, Running};
-use crate::workload::{self, Op};
+use super::decode::{Decoded, Decoder, FIRST_REGISTER};
+use super::kernels::Counters;
+use crate::workload::{self, Inst};
 
 /// What a warp does in a cycle of its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    strum::Display,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Stall {
@@ -40,23 +51,9 @@ pub enum Stall {
 
 impl Stall {
     /// Every reason, in order.
-    pub const ALL: [Self; 12] = {
-        use Stall::*;
-        [
-            Issued,
-            NotSelected,
-            UnitBusy,
-            Dependency,
-            Shared,
-            L1,
-            Memory,
-            Barrier,
-            Draining,
-            FixedDuration,
-            HeldBack,
-            Switching,
-        ]
-    };
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+    /// How many the bits in a [`Wait`] can tell apart.
+    pub(crate) const LIMIT: usize = 16;
 }
 
 /// The cycle at which a wait ends, above its reason; so the later of two is their maximum.
@@ -88,32 +85,27 @@ impl Wait {
         self.reason_index() == reason as usize
     }
 
+    #[inline]
     pub fn reason(self) -> Stall {
-        Stall::ALL[self.reason_index()]
+        Stall::ALL[self.reason_index() % Stall::ALL.len()]
     }
 
     #[inline]
     fn reason_index(self) -> usize {
-        self.0 as usize & 0xf
+        self.0 as usize % Stall::LIMIT
     }
-}
-
-#[inline(never)]
-fn count_lanes(mask: u64) -> u8 {
-    mask.count_ones() as u8
 }
 
 /// What a warp slot holds.
 #[derive(Debug, Default)]
 #[repr(C, align(64))] // One cache line, and then the stream.
 pub struct Warp {
+    /// Its next instruction.
+    pub next: Inst,
     /// Its kernel's index in the workload.
     pub kernel: u32,
-    /// Its next instruction.
-    pub op: u32,
-    pub lanes: u8,
-    /// Whether that instruction is the first of an aligned pair.
-    pub leads_pair: bool,
+    /// Whether that instruction is the second of an aligned pair.
+    pub ends_pair: bool,
     pub scheduler: u8,
     /// What that instruction, or the warp's end, waits for.
     pub wait: Wait,
@@ -122,63 +114,56 @@ pub struct Warp {
     /// When all that it has issued is complete.
     pub drained: Cycle,
     /// A warp ends after its last write, so the next in the slot finds only waits that are over.
-    scoreboard: Vec<Wait>,
-    pub stream: workload::Warp,
+    scoreboard: Box<[Wait]>,
     born: Cycle,
+    pub stream: workload::Warp,
 }
 
 impl Warp {
     /// Gives the slot to a warp that starts in `now`.
     pub fn start(&mut self, now: Cycle, kernel: u32, scoreboard: u16) {
-        (self.kernel, self.leads_pair) = (kernel, false);
+        (self.kernel, self.ends_pair) = (kernel, true);
         (self.born, self.counted_to, self.drained) = (now + 1, now + 1, 0);
         self.wait = Wait::endless(Stall::FixedDuration);
         if self.scoreboard.len() < scoreboard.into() {
-            self.scoreboard.resize(scoreboard.into(), Wait::default());
+            self.scoreboard = vec![Wait::default(); scoreboard.next_multiple_of(8).into()].into();
         }
     }
 
     /// Fetches the next instruction, if there is one, and sets `wait` for its registers and `floor`.
     #[inline(always)]
-    pub fn fetch<'k>(&mut self, kernel: &'k Running, floor: Wait) -> Option<&'k Decoded> {
-        let inst = self.stream.next()?;
-        let op = &kernel.decoder.ops[inst.op as usize];
-        self.op = inst.op;
-        // The baseline x86-64 has no population count.
-        self.lanes = if inst.mask == u64::from(u32::MAX) { 32 } else { count_lanes(inst.mask) };
-        self.leads_pair = !self.leads_pair;
+    pub fn fetch<'d>(&mut self, decoder: &'d Decoder, floor: Wait) -> Option<&'d Decoded> {
+        self.next = self.stream.next()?;
+        let op = &decoder.ops[self.next.op as usize];
+        self.ends_pair = !self.ends_pair;
         let entry = |index: u16| self.scoreboard[usize::from(index)];
-        let [a, b, c] = op.sources.map(entry);
-        let mut wait = a.max(b).max(c.max(entry(op.overwrites))).max(floor);
+        let [a, b, c] = &op.sources;
+        let mut wait = entry(*a).max(entry(*b)).max(entry(*c).max(entry(op.overwrites))).max(floor);
         if op.wide {
-            wait = wait.max(self.wide_wait(kernel));
+            wait = wait.max(self.wide_wait(decoder));
         }
         self.wait = wait;
         Some(op)
     }
 
     #[cold]
-    fn wide_wait(&self, kernel: &Running) -> Wait {
-        let Op { src, dst, .. } = self.full_op(kernel);
-        let entry = |&register| self.scoreboard[usize::from(kernel.decoder.entry(register))];
-        src.iter().chain(dst.iter()).map(entry).max().unwrap_or_default()
+    fn wide_wait(&self, decoder: &Decoder) -> Wait {
+        let entries = decoder.operands(self.next.op).into_iter().flatten();
+        entries.map(|entry| self.scoreboard[entry]).max().unwrap_or_default()
     }
 
-    /// Records when the instruction that has just issued completes.
+    /// Records when the instruction that has just issued completes, for its first destination.
     #[inline(always)]
-    pub fn complete(&mut self, kernel: &Running, op: &Decoded, result: Wait) {
+    pub fn complete(&mut self, op: &Decoded, result: Wait) {
         self.scoreboard[usize::from(op.result)] = result;
         self.drained = self.drained.max(result.until());
-        if op.wide {
-            self.complete_wide(kernel, result);
-        }
     }
 
+    /// The same for its other destinations.
     #[cold]
-    fn complete_wide(&mut self, kernel: &Running, result: Wait) {
-        for &register in self.full_op(kernel).dst.iter() {
-            self.scoreboard[usize::from(kernel.decoder.entry(register))] = result;
-        }
+    pub fn complete_wide(&mut self, decoder: &Decoder, result: Wait) {
+        let [destinations, _] = decoder.operands(self.next.op);
+        destinations.for_each(|entry| self.scoreboard[entry] = result);
     }
 
     /// Makes its loads that would complete from `from` on complete no sooner than `done`.
@@ -193,11 +178,6 @@ impl Warp {
     /// The wait for the last of its registers to be written.
     pub fn last_write(&self) -> Wait {
         self.scoreboard.iter().skip(FIRST_REGISTER.into()).copied().max().unwrap_or_default()
-    }
-
-    /// All that is known of its next instruction.
-    pub fn full_op<'k>(&self, kernel: &'k Running) -> &'k Op {
-        &kernel.source.as_ref().expect("instructions have a source").ops()[self.op as usize]
     }
 
     /// Counts its cycles up to an issue in `now`, from a unit that was last freed in `unit_free`.

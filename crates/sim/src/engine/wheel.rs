@@ -47,7 +47,7 @@ const END: u32 = 0;
 /// Numbered alarms, each set for at most one cycle at a time.
 #[derive(Debug)]
 pub struct Wheel {
-    heads: Vec<u32>,
+    heads: Box<[u32; SPAN]>,
     occupied: [u64; SPAN / 64],
     near: usize,
     links: Vec<u32>,
@@ -57,7 +57,7 @@ pub struct Wheel {
 impl Wheel {
     pub fn new(alarms: usize) -> Self {
         Self {
-            heads: vec![END; SPAN],
+            heads: Box::new([END; SPAN]),
             occupied: [0; SPAN / 64],
             near: 0,
             links: vec![END; alarms],

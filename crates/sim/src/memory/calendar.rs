@@ -41,10 +41,10 @@ pub struct Calendar {
 
 impl Calendar {
     /// Books the first `count` free ticks from `from`, and returns the last. No later request will
-    /// start before `now`.
-    #[inline]
-    pub fn book(&mut self, now: u64, from: u64, count: u64) -> u64 {
-        debug_assert!(now <= from && count > 0);
+    /// start before `now`, which is seldom needed.
+    #[inline(always)]
+    pub fn book(&mut self, now: impl Fn() -> u64, from: u64, count: u64) -> u64 {
+        debug_assert!(now() <= from && count > 0);
         let offset = from % 64;
         if let Some(word) = self.words.get_mut((from / 64 - self.first) as usize)
             && offset + count < 64
@@ -58,11 +58,12 @@ impl Calendar {
         self.book_scattered(now, from, count)
     }
 
-    fn book_scattered(&mut self, now: u64, from: u64, mut count: u64) -> u64 {
+    #[inline(never)]
+    fn book_scattered(&mut self, now: impl Fn() -> u64, from: u64, mut count: u64) -> u64 {
         let (mut number, mut allowed) = (from / 64, u64::MAX << (from % 64));
         loop {
             if number - self.first >= self.words.len() as u64 {
-                self.slide(now / 64, number);
+                self.slide(now() / 64, number);
             }
             let word = &mut self.words[(number - self.first) as usize];
             let mut free = !*word & allowed;
@@ -107,7 +108,7 @@ mod tests {
             now += if round % 5000 == 0 { 1 << 40 } else { draw(8) };
             let (from, count) = (now + draw(300), 1 + draw(5));
             let expected = (from..).filter(|&tick| taken.insert(tick)).nth(count as usize - 1);
-            assert_eq!(Some(calendar.book(now, from, count)), expected);
+            assert_eq!(Some(calendar.book(|| now, from, count)), expected);
         }
         assert!(calendar.words.len() < 100);
     }

@@ -74,7 +74,7 @@ impl Dram {
         write: bool,
         rows: &mut Hits,
     ) -> u64 {
-        let (now, arrival) = (self.clock.tick(now), self.clock.tick(cycle));
+        let (now, arrival) = (|| self.clock.tick(now), self.clock.tick(cycle));
         let channel = &mut self.channels[at.channel];
         if channel.banks.is_empty() {
             channel.banks.resize(1 << timing.dram_bank_bits.count_ones(), Bank::default());
@@ -122,14 +122,14 @@ impl Dram {
 }
 
 /// Books `count` slots of `length` ticks each, and returns the start of the last.
-#[inline]
-fn book(calendar: &mut Calendar, length: u32, now: u64, from: u64, count: u64) -> u64 {
+#[inline(always)]
+fn book(calendar: &mut Calendar, length: u32, now: impl Fn() -> u64, from: u64, count: u64) -> u64 {
     if length <= 1 {
         return calendar.book(now, from, count);
     }
     let length = u64::from(length);
     let first = from / length;
-    from + (calendar.book(now / length, first, count) - first) * length
+    from + (calendar.book(|| now() / length, first, count) - first) * length
 }
 
 #[cfg(test)]

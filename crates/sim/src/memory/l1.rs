@@ -75,6 +75,44 @@ impl Queue {
     }
 }
 
+/// The way out of an SM and back.
+#[derive(Clone, Debug, Default)]
+struct Uplink {
+    send_free: u64,
+    /// Requests enter the network in order, so one that waits for its slice delays the rest.
+    network_free: u64,
+    in_flight: Queue,
+    return_port: Calendar,
+}
+
+impl Uplink {
+    /// Sends a request's sectors of `line` from `cycle`. Returns when they could be queued, and when
+    /// they are done.
+    #[inline(never)]
+    fn send(
+        &mut self,
+        timing: &Timing,
+        (request, cycle, line): (&Request, u64, Line),
+        l2: Option<&mut L2>,
+        traffic: &mut Traffic,
+    ) -> (u64, u64) {
+        let sectors = count(line.sectors());
+        let queued = self.in_flight.admit(timing.l1_in_flight, cycle, sectors);
+        let sent = queued.max(self.send_free);
+        self.send_free = sent + sectors;
+        let first_answer = l2.map_or(sent, |l2| {
+            let when = (request.now, sent.max(self.network_free));
+            let answered;
+            (self.network_free, answered) = l2.access(timing, when, line, request.access, traffic);
+            answered + 1 - sectors
+        });
+        let answered = self.return_port.book(|| request.now, first_answer, sectors);
+        self.in_flight.hold(sectors, answered);
+        let has_room = self.send_free.saturating_sub(timing.l1_miss_queue.into());
+        (queued.max(has_room), answered + RETURN_CYCLES)
+    }
+}
+
 /// The write-through L1 of one SM.
 #[derive(Clone, Debug, Default)]
 pub struct L1 {
@@ -82,11 +120,7 @@ pub struct L1 {
     /// Sectors on their way to the tags, kept only while the tags are behind.
     pipeline: Queue,
     tags_free: u64,
-    send_free: u64,
-    /// Requests enter the network in order, so one that waits for its slice delays the rest.
-    network_free: u64,
-    in_flight: Queue,
-    return_port: Calendar,
+    uplink: Uplink,
 }
 
 impl L1 {
@@ -118,35 +152,8 @@ impl L1 {
         mut l2: Option<&mut L2>,
         traffic: &mut Traffic,
     ) -> Outcome {
-        let (read, write) = match request.access {
-            Access::Load | Access::LoadL2 => (true, false),
-            Access::Store => (false, true),
-            Access::Atomic => (true, true),
-        };
-        let Self { cache, pipeline, tags_free, send_free, network_free, in_flight, return_port } =
-            self;
-        // Sends sectors from `cycle`; returns when they could be queued, and when they are done.
-        let mut send = |cycle: u64, line: Line, traffic: &mut Traffic| {
-            let sectors = count(line.sectors());
-            let queued = in_flight.admit(timing.l1_in_flight, cycle, sectors);
-            let sent = queued.max(*send_free);
-            *send_free = sent + sectors;
-            let first_answer = match l2.as_deref_mut() {
-                Some(l2) => {
-                    let when = (request.now, sent.max(*network_free));
-                    let answered;
-                    (*network_free, answered) =
-                        l2.access(timing, when, line, (read, write), traffic);
-                    answered + 1 - sectors
-                }
-                None => sent,
-            };
-            let answered = return_port.book(request.now, first_answer, sectors);
-            in_flight.hold(sectors, answered);
-            let has_room = send_free.saturating_sub(timing.l1_miss_queue.into());
-            (queued.max(has_room), answered + RETURN_CYCLES)
-        };
-
+        let (read, write) = (request.access.reads(), request.access.writes());
+        let Self { cache, pipeline, tags_free, uplink } = self;
         let latency = u64::from(timing.l1_latency);
         let (mut cycle, mut busy_banks) = (request.start, 0);
         let (mut done, mut missed) = (request.start + 1, request.bypass);
@@ -155,7 +162,12 @@ impl L1 {
             let (address, sectors) = (line.address() + request.offset, line.sectors());
             let line = Line::new(address, sectors, line.whole_sectors());
             if request.bypass {
-                let (queued, answered) = send(cycle + BYPASS_CYCLES, line, traffic);
+                let (queued, answered) = uplink.send(
+                    timing,
+                    (request, cycle + BYPASS_CYCLES, line),
+                    l2.as_deref_mut(),
+                    traffic,
+                );
                 cycle = queued - BYPASS_CYCLES + count(sectors);
                 done = done.max(answered);
                 continue;
@@ -187,7 +199,8 @@ impl L1 {
             }
             if outgoing != 0 {
                 let line = Line::new(address, outgoing, line.whole_sectors());
-                let (queued, answered) = send(looked_up + 1, line, traffic);
+                let (queued, answered) =
+                    uplink.send(timing, (request, looked_up + 1, line), l2.as_deref_mut(), traffic);
                 if read {
                     entry.fill(outgoing, looked_up, answered - (RETURN_CYCLES - 1));
                 }
@@ -198,7 +211,8 @@ impl L1 {
         }
         // A read that joins an earlier miss still needs its own turn at the register file.
         if merged != 0 {
-            done = done.max(return_port.book(request.now, merged_at, merged) + RETURN_CYCLES);
+            done = done
+                .max(uplink.return_port.book(|| request.now, merged_at, merged) + RETURN_CYCLES);
             missed = true;
         }
         let shares_from = (merged > 4).then_some(merged_from);

@@ -7,7 +7,7 @@ use super::calendar::{Calendar, Clock};
 use super::dram::{Dram, Location};
 use super::{Traffic, count};
 use crate::Timing;
-use crate::workload::{HostCopy, LINE_BYTES, Line};
+use crate::workload::{Access, HostCopy, LINE_BYTES, Line};
 
 /// Consecutive channels hold this many address bits' worth of bytes.
 const INTERLEAVE_BITS: u32 = 8;
@@ -17,6 +17,16 @@ struct Slice {
     port: Calendar,
     /// The cycles in which a read that could not join a miss holds up all behind it.
     stalled: Range<u64>,
+}
+
+impl Slice {
+    /// Books its port for `sectors` that arrive from `cycle` on, and returns when it takes the first.
+    #[inline(always)]
+    fn book(&mut self, clock: Clock, (now, cycle): (u64, u64), sectors: u64) -> u64 {
+        let arrival = clock.tick(cycle);
+        let last = self.port.book(|| clock.tick(now), arrival, sectors);
+        cycle + clock.cycles(last + 1 - sectors - arrival)
+    }
 }
 
 /// The write-back L2 with the DRAM behind it.
@@ -62,28 +72,26 @@ impl L2 {
     /// Serves the sectors of `line` that start to leave an SM at `cycle`. Returns when the SM's
     /// next request can follow them, and when the last answer is back. No later request leaves
     /// before `now`.
-    #[inline]
+    #[inline(always)]
     pub fn access(
         &mut self,
         timing: &Timing,
         (now, cycle): (u64, u64),
         line: Line,
-        (read, write): (bool, bool),
+        access: Access,
         traffic: &mut Traffic,
     ) -> (u64, u64) {
         let (slice, location) = locate(timing, line.number());
         let (slice, sectors) = (&mut self.slices[slice], count(line.sectors()));
-        let mut book = |cycle| {
-            let arrival = self.clock.tick(cycle);
-            let last = slice.port.book(self.clock.tick(now), arrival, sectors);
-            cycle + self.clock.cycles(last + 1 - sectors - arrival)
+        let taken = slice.book(self.clock, (now, cycle), sectors);
+        let first = match slice.stalled.contains(&taken) {
+            true => slice.book(self.clock, (now, slice.stalled.end), sectors),
+            false => taken,
         };
-        let taken = book(cycle);
-        let first = if slice.stalled.contains(&taken) { book(slice.stalled.end) } else { taken };
         let mut done = first + sectors - 1;
 
         let (entry, evicted) = self.cache.touch(line.number());
-        if read {
+        if access.reads() {
             if entry.pending(first) & line.sectors() != 0 {
                 done = done.max(entry.filled());
                 if (1..entry.merge()).contains(&timing.l2_merges) {
@@ -101,7 +109,7 @@ impl L2 {
                 done = done.max(filled);
             }
         }
-        if write {
+        if access.writes() {
             traffic.dirtied += count(line.sectors() & !entry.dirty());
             entry.write(line.sectors(), line.whole_sectors());
         }
@@ -124,10 +132,13 @@ fn locate(timing: &Timing, line: u64) -> (usize, Location) {
     let stripe = (address >> INTERLEAVE_BITS) / channels;
     let within = stripe << INTERLEAVE_BITS | address & ((1 << INTERLEAVE_BITS) - 1);
 
-    let (mut bank, mut bits, mut place) = (0, timing.dram_bank_bits, 1);
+    // Packs the bank's bits together, a run of them at a time.
+    let (mut bank, mut bits, mut packed) = (0, timing.dram_bank_bits, 0);
     while bits != 0 {
-        bank |= if within & bits & bits.wrapping_neg() != 0 { place } else { 0 };
-        (bits, place) = (bits & (bits - 1), place << 1);
+        let lowest = bits.trailing_zeros();
+        let rest = bits & bits.wrapping_add(1 << lowest);
+        bank |= (within & (bits ^ rest)) >> (lowest - packed);
+        (packed, bits) = (packed + (bits >> lowest).trailing_ones(), rest);
     }
 
     let mut channel = (address >> INTERLEAVE_BITS) - stripe * channels;
@@ -165,7 +176,7 @@ mod tests {
             let timing = Timing { copy_address_bits, ..Timing::default() };
             let (mut l2, mut traffic) = (L2::new(&timing), Traffic::default());
             l2.copy(&timing, &HostCopy { before: 0, address: 1 << 40, bytes: 4096 });
-            l2.access(&timing, (0, 0), Line::new(1 << 40, 0xf, 0), (true, false), &mut traffic);
+            l2.access(&timing, (0, 0), Line::new(1 << 40, 0xf, 0), Access::Load, &mut traffic);
             traffic.l2.misses
         };
         assert_eq!((misses(64), misses(32), misses(0)), (0, 4, 4));

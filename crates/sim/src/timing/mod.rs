@@ -161,7 +161,8 @@ impl Timing {
             dram_precharge, dram_row_cycle, dram_row_to_row, dram_turnaround, dram_cas);
         within!(50..=50_000 => core_mhz, l2_mhz, dram_mhz);
         within!(0..=MAX_COLLECTORS as u32 => operand_collectors);
-        within!(1..=64 => register_banks, l2_slices);
+        within!(1..=MAX_REGISTER_BANKS as u32 => register_banks);
+        within!(1..=64 => l2_slices);
         within!(0..=7 => l2_merges);
         within!(1..=2 => register_ports);
         within!(1..=4 => l1_banks);
@@ -187,6 +188,8 @@ impl Timing {
 
 /// The most operand collectors that one scheduler can have.
 pub(crate) const MAX_COLLECTORS: usize = 16;
+/// The most register banks that it can have.
+pub(crate) const MAX_REGISTER_BANKS: usize = 64;
 
 #[cfg(test)]
 mod tests {

@@ -72,6 +72,7 @@ impl Addresses<'_> {
     }
 
     /// Appends the lines that a global or local `op` touches, in order of first touch.
+    #[inline]
     pub fn coalesce(self, op: &Op, mask: u64, lines: &mut Vec<Line>) {
         let width = u64::from(op.width);
         let store = matches!(op.kind, Kind::Memory(_, Access::Store));
@@ -82,12 +83,18 @@ impl Addresses<'_> {
                 let bytes = stride as u64 * u64::from(lanes - 1) + width;
                 pieces(first, bytes).for_each(|piece| lines.push(piece.line(store)));
             }
+            _ => self.coalesce_apart(width, store, lines),
+        }
+    }
+
+    /// The same for lanes that may have gaps between them.
+    #[inline(never)]
+    fn coalesce_apart(self, width: u64, store: bool, lines: &mut Vec<Line>) {
+        match self {
             _ if self.iter().any(|first| first % LINE_BYTES + width > LINE_BYTES) => {
                 gather(self.iter().flat_map(|first| pieces(first, width)), store, lines);
             }
-            (_, Self::Strided { stride, .. })
-                if (LINE_BYTES..1 << 32).contains(&(stride as u64)) =>
-            {
+            Self::Strided { stride, .. } if (LINE_BYTES..1 << 32).contains(&(stride as u64)) => {
                 lines.extend(self.iter().map(|first| Piece { first, bytes: width }.line(store)));
             }
             _ => gather(self.iter().map(|first| Piece { first, bytes: width }), store, lines),
@@ -126,10 +133,10 @@ struct Piece {
 impl Piece {
     fn line(self, store: bool) -> Line {
         let (from, to) = (self.first % LINE_BYTES, self.first % LINE_BYTES + self.bytes);
-        let between = |low: u64, high: u64| (1u8 << high).saturating_sub(1 << low);
-        let touched = between(from / SECTOR_BYTES, to.div_ceil(SECTOR_BYTES));
-        let whole = between(from.div_ceil(SECTOR_BYTES), to / SECTOR_BYTES);
-        Line::new(self.first, touched, if store { whole } else { 0 })
+        let between = |low: u64, high: u64| (0xf << low) as u8 & (0xf >> (4 - high));
+        let round_up = |offset: u64| offset.div_ceil(SECTOR_BYTES);
+        let whole = if store { between(round_up(from), to / SECTOR_BYTES) } else { 0 };
+        Line::new(self.first, between(from / SECTOR_BYTES, round_up(to)), whole)
     }
 
     fn byte_mask(self) -> u128 {
@@ -148,13 +155,20 @@ fn pieces(mut first: u64, mut left: u64) -> impl Iterator<Item = Piece> {
 }
 
 /// Merges pieces that share a line.
+#[inline(never)]
 fn gather(pieces: impl Iterator<Item = Piece>, store: bool, lines: &mut Vec<Line>) {
     let start = lines.len();
     // One bit per hashed line number, which spares most searches.
     let mut seen = [0u64; 4];
-    let mut written = Vec::new();
+    let mut written: Vec<u128> = Vec::new();
     pieces.for_each(|piece| {
         let line = piece.line(false);
+        // Neighbouring lanes mostly share a line.
+        if let Some(last) = lines[start..].last_mut().filter(|last| last.number() == line.number())
+        {
+            written.last_mut().into_iter().for_each(|bytes| *bytes |= piece.byte_mask());
+            return last.merge(line);
+        }
         let hash = (line.number().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize;
         let search = || lines[start..].iter().rposition(|old| old.number() == line.number());
         let found = (seen[hash / 64] >> (hash % 64) & 1 != 0).then(search).flatten();

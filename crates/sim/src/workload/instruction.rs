@@ -62,6 +62,18 @@ pub enum Access {
     Atomic,
 }
 
+impl Access {
+    #[inline]
+    pub(crate) fn reads(self) -> bool {
+        self != Self::Store
+    }
+
+    #[inline]
+    pub(crate) fn writes(self) -> bool {
+        matches!(self, Self::Store | Self::Atomic)
+    }
+}
+
 /// An arrival at a barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Barrier {
@@ -135,11 +147,38 @@ pub struct Op {
 
 /// One execution of an [`Op`] by one warp.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(align(8))]
 pub struct Inst {
     /// The index into [`Source::ops`](super::Source::ops).
     pub op: u32,
-    /// The active lanes; bit 0 is lane 0. It may be empty, and the instruction still issues.
-    pub mask: u64,
+    /// How many lanes are active. With none, the instruction still issues.
+    pub lanes: u8,
+    /// Its bank passes, and [`Self::COMMON`].
+    pub(super) shared: u8,
+    /// How many cache lines it touches.
+    pub(super) lines: u16,
+}
+
+impl Inst {
+    pub(super) const COMMON: u8 = 1 << 7;
+
+    /// An instruction that has no addresses.
+    #[inline]
+    pub(super) fn plain(op: u32, lanes: u8) -> Self {
+        Self { op, lanes, shared: 0, lines: 0 }
+    }
+
+    /// The passes over the banks that a shared access needs: 1 without conflicts, 0 with no lane.
+    #[inline]
+    pub fn bank_passes(self) -> u32 {
+        (self.shared & !Self::COMMON).into()
+    }
+
+    /// Whether it accesses shared memory, and is not known to stay within its block's private part.
+    #[inline]
+    pub(crate) fn reaches_common(self) -> bool {
+        self.shared & Self::COMMON != 0
+    }
 }
 
 /// The sectors of one cache line that an instruction touches.

@@ -8,6 +8,7 @@ mod jobs;
 mod program;
 mod random;
 mod random_corun;
+mod recording;
 mod reshape;
 mod scenario;
 mod source;

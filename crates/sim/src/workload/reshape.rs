@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use warpsched::colocation::{Freedom, Shape, Version};
 
-use super::trace::{MAX_HELD, Recording, Step};
+use super::recording::Recording;
+use super::trace::MAX_HELD;
 use super::{
-    Access, Behaviour, Kernel, Kind, LINE_BYTES, LOCAL_WINDOW, Line, MAX_BLOCKS, Op, Program,
+    Access, Behaviour, Inst, Kernel, Kind, LINE_BYTES, LOCAL_WINDOW, Line, MAX_BLOCKS, Op, Program,
     Registers, Source, Space, Unit, Warp,
 };
 
@@ -174,47 +175,39 @@ impl Reshaper {
         let mut budget = MAX_HELD;
         for warp in warps {
             self.rewrite(&mut warp.recording, budget)?;
-            budget = budget.saturating_sub(warp.recording.steps.len() + warp.recording.lines.len());
+            budget = budget.saturating_sub(warp.recording.insts.len() + warp.recording.lines.len());
             self.next_warp += 1;
         }
         Ok(())
     }
 
-    fn rewrite(&mut self, Recording { steps, lines }: &mut Recording, budget: usize) -> Result<()> {
+    fn rewrite(&mut self, Recording { insts, lines }: &mut Recording, budget: usize) -> Result<()> {
         let reloads = if self.uses_tensor && self.uses_shared { self.parts - 1 } else { 0 };
         let (warp, (touches, among)) = (&mut self.block[self.next_warp], self.spill_rate);
         let (mut credit, mut spills) = (0, 0);
         while let Some(inst) = warp.next() {
             ensure!(
-                steps.len() + lines.len() < budget,
+                insts.len() + lines.len() < budget,
                 "a block is too long to reshape; the limit is {MAX_HELD} instructions and lines"
             );
-            let (op, mask) = (&self.original.ops()[inst.op as usize], inst.mask as u32);
-            let mut push = |form: Form, touched: &[Line], passes: u32| {
+            let op = &self.original.ops()[inst.op as usize];
+            let mut push = |form: Form, touched: &[Line]| {
+                let shared = if matches!(form, Form::Itself) { inst.shared } else { 0 };
                 let op = inst.op * FORMS + form as u32;
+                insts.push(Inst { op, shared, lines: touched.len() as u16, ..inst });
                 lines.extend_from_slice(touched);
-                steps.push(match passes {
-                    0 => Step::with_lines(op, mask, touched.len()),
-                    _ => Step::with_bank_passes(op, mask, passes),
-                });
             };
             credit += if op.dst.is_empty() { 0 } else { touches };
             let slot = (touches > 0 && credit >= among).then(|| {
                 (credit, spills) = (credit - among, (spills + 1) % self.spilled);
                 [Line::new(SPILL_BASE + u64::from(spills) * LINE_BYTES, 0xf, 0xf)]
             });
-            slot.inspect(|slot| push(Form::Fill, slot, 0));
-            match op.kind {
-                Kind::Memory(Space::Shared, _) => push(Form::Itself, &[], warp.bank_passes()),
-                Kind::Memory(space, access) => {
-                    push(Form::Itself, warp.lines(), 0);
-                    if space == Space::Global && matches!(access, Access::Load | Access::LoadL2) {
-                        (0..reloads).for_each(|_| push(Form::Reload, warp.lines(), 0));
-                    }
-                }
-                _ => push(Form::Itself, &[], 0),
+            slot.inspect(|slot| push(Form::Fill, slot));
+            push(Form::Itself, warp.lines(inst));
+            if let Kind::Memory(Space::Global, Access::Load | Access::LoadL2) = op.kind {
+                (0..reloads).for_each(|_| push(Form::Reload, warp.lines(inst)));
             }
-            slot.inspect(|slot| push(Form::Spill, slot, 0));
+            slot.inspect(|slot| push(Form::Spill, slot));
         }
         Ok(())
     }

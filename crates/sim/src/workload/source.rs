@@ -5,8 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::program::{Cursor, Shape};
+use super::recording::Recording;
 use super::reshape::Reshaper;
-use super::trace::{self, Recording, Replay};
+use super::trace::{self, Replay};
 use super::{Behaviour, Inst, Kernel, Line, Op, Program};
 
 /// A running kernel's supply of blocks. It opens its file, if any, with the first block, and
@@ -19,7 +20,7 @@ pub struct Source {
 
 #[derive(Debug)]
 enum Origin {
-    Program(Arc<Program>, Shape),
+    Program { program: Arc<Program>, shape: Shape, private_shared: Option<u32> },
     Trace(Box<Replay>),
     Reshaped(Box<Reshaper>),
 }
@@ -34,7 +35,8 @@ impl Source {
                 Ok(Origin::Reshaped(Box::new(Reshaper::new(kernel, reshaped, warp_size)?)))
             }
             Behaviour::Program(program) => {
-                Ok(Origin::Program(program.clone(), program.shape(kernel.threads, warp_size)?))
+                let shape = program.shape(kernel.threads, warp_size)?;
+                Ok(Origin::Program { program: program.clone(), shape, private_shared: None })
             }
             Behaviour::Trace(trace) => {
                 ensure!(warp_size == trace::WARP_SIZE, "a trace needs a warp size of 32");
@@ -52,9 +54,9 @@ impl Source {
         self.next_block += 1;
         warps.iter_mut().for_each(Warp::clear);
         match &mut self.origin {
-            Origin::Program(program, shape) => {
+            Origin::Program { program, shape, private_shared } => {
                 for (index, warp) in (0..).zip(warps) {
-                    warp.cursor.start(program, *shape, block, index);
+                    warp.cursor.start((program, *shape), (block, index), *private_shared);
                 }
                 Ok(())
             }
@@ -63,11 +65,12 @@ impl Source {
         }
     }
 
-    /// Says, before the first block, how much shared memory a block has to itself. A trace keeps no
-    /// shared addresses, so [`Warp::reaches_past`] can be asked about this size alone.
+    /// Says, before the first block, how much shared memory a block has to itself.
     pub(crate) fn mark_private_shared(&mut self, bytes: u32) {
-        if let Origin::Trace(replay) = &mut self.origin {
-            replay.mark_private_shared(bytes);
+        match &mut self.origin {
+            Origin::Program { private_shared, .. } => *private_shared = Some(bytes),
+            Origin::Trace(replay) => replay.mark_private_shared(bytes),
+            Origin::Reshaped(_) => {}
         }
     }
 
@@ -75,7 +78,7 @@ impl Source {
     #[inline]
     pub fn ops(&self) -> &[Op] {
         match &self.origin {
-            Origin::Program(program, _) => program.ops(),
+            Origin::Program { program, .. } => program.ops(),
             Origin::Trace(replay) => replay.ops(),
             Origin::Reshaped(reshaper) => &reshaper.ops,
         }
@@ -86,65 +89,38 @@ impl Source {
 #[derive(Clone, Debug, Default)]
 #[repr(C)] // A trace needs only the first cache line.
 pub struct Warp {
-    /// The instructions of a trace. A program leaves it empty, and borrows its `lines` as scratch.
+    /// The instructions of a trace. A program keeps only the lines of its latest access here.
     pub(super) recording: Recording,
-    fetched: usize,
-    /// Where the lines of the recorded instruction last fetched end.
-    lines_end: usize,
-    pub(super) cursor: Cursor,
+    fetched: u32,
+    /// Where the lines of the instruction last fetched end.
+    lines_end: u32,
+    cursor: Cursor,
 }
 
 impl Warp {
-    /// The lines that the instruction last fetched touches, if it is a global or local access.
+    /// The lines that `inst` touches, which is the instruction last fetched.
     #[inline]
-    pub fn lines(&mut self) -> &[Line] {
-        let Recording { steps, lines } = &mut self.recording;
-        match steps[..self.fetched].last() {
-            Some(step) => &lines[self.lines_end - step.lines()..self.lines_end],
-            None => {
-                if lines.is_empty() {
-                    self.cursor.lines(lines);
-                }
-                lines
-            }
-        }
+    pub fn lines(&self, inst: Inst) -> &[Line] {
+        let end = self.lines_end as usize;
+        &self.recording.lines[end - usize::from(inst.lines)..end]
     }
 
-    /// The passes over the banks that the instruction last fetched needs, if it is a shared
-    /// access: 1 without conflicts, 0 with no active lane.
-    #[inline]
-    pub fn bank_passes(&mut self) -> u32 {
-        match self.recording.steps[..self.fetched].last() {
-            Some(step) => step.bank_passes(),
-            None => self.cursor.bank_passes(),
-        }
+    /// Steps back, so that `inst`, which was last fetched, comes again.
+    pub(crate) fn unfetch(&mut self, inst: Inst) {
+        let insts = &mut self.recording.insts;
+        insts.splice(..self.fetched as usize, [inst]);
+        (self.fetched, self.lines_end) = (0, self.lines_end - u32::from(inst.lines));
     }
 
-    /// Whether the instruction last fetched touches shared memory past its first `bytes`.
-    pub(crate) fn reaches_past(&self, bytes: u32) -> bool {
-        let step = self.recording.steps[..self.fetched].last();
-        step.map_or_else(|| self.cursor.reaches_past(bytes), |step| step.reaches_common())
-    }
-
-    /// Whether a later instruction does.
-    pub(crate) fn will_reach_past(&self, bytes: u32) -> bool {
-        let mut cursor = self.cursor.clone();
-        self.recording.steps[self.fetched..].iter().any(|step| step.reaches_common())
-            || std::iter::from_fn(|| cursor.next().map(|_| cursor.reaches_past(bytes))).any(|is| is)
-    }
-
-    /// Steps back, so that the instruction last fetched comes again.
-    pub(crate) fn unfetch(&mut self) {
-        match self.recording.steps[..self.fetched].last() {
-            Some(step) => {
-                (self.fetched, self.lines_end) = (self.fetched - 1, self.lines_end - step.lines())
-            }
-            None => self.cursor.unfetch(),
-        }
+    /// Whether an instruction yet to be fetched reaches the common part of shared memory.
+    pub(crate) fn will_reach_common(&self) -> bool {
+        let recorded = self.recording.insts[self.fetched as usize..].iter().copied();
+        let unrecorded = || Self { cursor: self.cursor.clone(), ..Self::default() };
+        recorded.chain(std::iter::once_with(unrecorded).flatten()).any(Inst::reaches_common)
     }
 
     fn clear(&mut self) {
-        self.recording.steps.clear();
+        self.recording.insts.clear();
         self.recording.lines.clear();
         (self.fetched, self.lines_end) = (0, 0);
         self.cursor.stop();
@@ -156,14 +132,13 @@ impl Iterator for Warp {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Inst> {
-        let Some(step) = self.recording.steps.get(self.fetched) else {
-            if self.fetched == 0 {
-                self.recording.lines.clear();
-            }
-            return self.cursor.next();
+        let Some(&inst) = self.recording.insts.get(self.fetched as usize) else {
+            let inst = self.cursor.next(&mut self.recording)?;
+            self.lines_end = inst.lines.into();
+            return Some(inst);
         };
         self.fetched += 1;
-        self.lines_end += step.lines();
-        Some(step.inst())
+        self.lines_end += u32::from(inst.lines);
+        Some(inst)
     }
 }

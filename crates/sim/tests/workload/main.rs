@@ -12,7 +12,7 @@ use warpsched_sim::workload::{Kernel, Line, Op, Source, Warp};
 #[derive(Clone, Debug, PartialEq)]
 struct Seen {
     op: Op,
-    mask: u64,
+    lanes: u8,
     lines: Vec<Line>,
     bank_passes: u32,
 }
@@ -34,13 +34,8 @@ fn expand(kernel: &Kernel) -> Result<Vec<Vec<Seen>>> {
         for warp in &mut warps {
             let mut seen = Vec::new();
             while let Some(inst) = warp.next() {
-                let (op, mask) = (source.ops()[inst.op as usize], inst.mask);
-                seen.push(Seen {
-                    op,
-                    mask,
-                    lines: warp.lines().to_vec(),
-                    bank_passes: warp.bank_passes(),
-                });
+                let (op, lines) = (source.ops()[inst.op as usize], warp.lines(inst).to_vec());
+                seen.push(Seen { op, lanes: inst.lanes, lines, bank_passes: inst.bank_passes() });
             }
             all.push(seen);
         }

@@ -44,8 +44,8 @@ fn a_warp_skips_a_loop_that_holds_nothing_for_it() {
 #[test]
 fn masks_are_cut_to_the_threads_that_exist() {
     let warps = run(1, 40, "r9 = sp r1, r2 lanes=4..12");
-    let masks: Vec<u64> = warps.iter().flatten().map(|seen| seen.mask).collect();
-    assert_eq!(masks, [0xff0, 0xffff_ffff, 0xf0, 0xff]);
+    let lanes: Vec<u8> = warps.iter().flatten().map(|seen| seen.lanes).collect();
+    assert_eq!(lanes, [8, 32, 4, 8]);
     assert_eq!((&*warps[0][0].op.dst, &*warps[0][0].op.src), (&[9][..], &[1, 2][..]));
 }
 

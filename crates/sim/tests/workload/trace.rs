@@ -80,9 +80,9 @@ fn decodes_registers_masks_and_addresses() {
         load.touched(),
         [(0x7f00_0000_1000, 0b1100), (0x7f00_0000_1080, 15), (0x7f00_0000_1100, 0b11)]
     );
-    assert_eq!((no_exit.op.kind, no_exit.mask), (Kind::Exit, 0));
-    assert_eq!((store.mask, store.bank_passes, store.lines.len()), (0xd, 3, 0));
-    assert_eq!((exit.op.pc, exit.mask), (0x40, 0xffff_ffff));
+    assert_eq!((no_exit.op.kind, no_exit.lanes), (Kind::Exit, 0));
+    assert_eq!((store.lanes, store.bank_passes, store.lines.len()), (3, 3, 0));
+    assert_eq!((exit.op.pc, exit.lanes), (0x40, 32));
 }
 
 #[test]
@@ -138,6 +138,22 @@ fn functions_may_share_a_pc_and_lanes_may_outlive_an_exit() {
     let lines = ["0000 ffffffff 0 EXIT 0 0", "0000 ffffffff 1 R1 DADD 0 0"].repeat(3);
     let units: Vec<Unit> = one_warp(&lines).iter().map(|seen| seen.op.unit).collect();
     assert_eq!(units, [Unit::Control, Unit::Dp].repeat(3));
+}
+
+#[test]
+fn a_line_means_the_same_whether_or_not_it_was_predicted() {
+    let last_of = |earlier: &[&str], line: &str| {
+        let lines = [earlier, &[line], &[WARP[0]; 2]].concat();
+        let start = format!("#BEGIN_TB\nthread block = 0,0,0\nwarp = 0\ninsts = {}\n", lines.len());
+        let warps = read(header("3", 1, 32) + &start + &lines.join("\n") + "\n#END_TB");
+        warps.ok().map(|warps| warps[0][earlier.len()].clone())
+    };
+    for line in WARP {
+        for (at, byte) in (0..line.len()).flat_map(|at| ["0", "e", " ", "x"].map(|to| (at, to))) {
+            let changed = [&line[..at], byte, &line[at + 1..]].concat();
+            assert_eq!(last_of(&[line; 3], &changed), last_of(&[], &changed), "{changed}");
+        }
+    }
 }
 
 #[test]

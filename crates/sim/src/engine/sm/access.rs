@@ -3,7 +3,8 @@
 use warpsched::{Cycle, SmId};
 
 use crate::Timing;
-use crate::engine::kernels::Running;
+use crate::engine::decode::Decoded;
+use crate::engine::kernels::Counters;
 use crate::engine::warp::{Wait, Warp};
 use crate::engine::{Pipe, Stall};
 use crate::memory::{L1, L2, Request};
@@ -14,20 +15,29 @@ const LOCAL_BASE: u64 = 1 << 62;
 /// The skew keeps the same offset of different warps out of one set, channel and bank.
 const LOCAL_STRIDE: u64 = LOCAL_WINDOW + 33 * 128;
 
+/// What follows from an instruction in the memory pipe.
+pub struct Accessed {
+    /// When the load-store unit is free.
+    pub unit_free: Cycle,
+    /// The wait for its destinations.
+    pub result: Wait,
+    /// What the warp's next instruction has to wait for besides its registers.
+    pub floor: Wait,
+    /// Whether it was a read that missed.
+    pub missed: bool,
+}
+
 /// Times the instruction that a warp issues in `now`, and that the load-store unit takes in `start`.
-///
-/// Returns when the unit is free, what the warp's next instruction has to wait for besides its
-/// registers, and whether this one was a read that missed.
 #[inline(never)]
 pub fn access(
     timing: &Timing,
     (now, start): (Cycle, Cycle),
     (sm, slot): (SmId, u8),
     warp: &mut Warp,
-    kernel: &mut Running,
+    op: &Decoded,
+    counters: &mut Counters,
     (l1, mut l2): (&mut L1, Option<&mut L2>),
-) -> (Cycle, Wait, bool) {
-    let op = kernel.decoder.ops[warp.op as usize];
+) -> Accessed {
     let mut result = Wait::new(start + u64::from(op.latency), Stall::Dependency);
     let (mut unit_free, mut floor, mut missed) = (start + 1, Wait::default(), false);
     match op.kind {
@@ -36,31 +46,29 @@ pub fn access(
             l1.invalidate();
         }
         Kind::Memory(Space::Shared, access) => {
-            let extra = u64::from(warp.stream.bank_passes().saturating_sub(1));
+            let extra = u64::from(warp.next.bank_passes().saturating_sub(1));
             let latency =
                 if access == Access::Store { op.latency.into() } else { timing.shared_latency };
             unit_free += extra;
             result = Wait::new(start + extra + u64::from(latency), Stall::Shared);
         }
-        Kind::Memory(space, access) if warp.lanes > 0 => {
+        Kind::Memory(space, access) if warp.next.lanes > 0 => {
             let (local, atomic) = (space == Space::Local, access == Access::Atomic);
             let window = u64::from(sm.0) * 64 + u64::from(slot);
-            let width = if atomic { warp.full_op(kernel).width } else { 0 };
             let mut request = Request {
                 access,
-                lines: warp.stream.lines(),
+                lines: warp.stream.lines(warp.next),
                 offset: if local { LOCAL_BASE + window * LOCAL_STRIDE } else { 0 },
                 bypass: atomic || access == Access::LoadL2 || !(local || timing.l1_global),
                 now,
                 start,
             };
             // Lanes of an atomic that name one address take turns.
-            let bytes = u64::from(warp.lanes) * u64::from(width);
+            let bytes = u64::from(warp.next.lanes) * u64::from(op.width);
             let mut turns =
                 if atomic { bytes.div_ceil(request.sectors().max(1) * SECTOR_BYTES) } else { 1 };
             let outcome = loop {
-                let outcome =
-                    l1.access(timing, &request, l2.as_deref_mut(), &mut kernel.counters.traffic);
+                let outcome = l1.access(timing, &request, l2.as_deref_mut(), &mut counters.traffic);
                 if turns <= 1 {
                     break outcome;
                 }
@@ -73,8 +81,8 @@ pub fn access(
                 Wait::new(outcome.done, if outcome.missed { Stall::Memory } else { Stall::L1 });
             (unit_free, missed) = (outcome.unit_free, outcome.missed && access != Access::Store);
             if missed {
-                kernel.counters.misses += 1;
-                kernel.counters.miss_cycles += outcome.done - now;
+                counters.misses += 1;
+                counters.miss_cycles += outcome.done - now;
             }
             if atomic && timing.atomics_block {
                 floor = result;
@@ -82,7 +90,6 @@ pub fn access(
         }
         _ => {}
     }
-    kernel.counters.busy[Pipe::Memory as usize] += unit_free.saturating_sub(start + 1);
-    warp.complete(kernel, &op, result);
-    (unit_free, floor, missed)
+    counters.busy[Pipe::Memory as usize] += unit_free.saturating_sub(start + 1);
+    Accessed { unit_free, result, floor, missed }
 }

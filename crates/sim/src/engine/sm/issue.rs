@@ -1,92 +1,82 @@
 //! What follows an `issue`: the instruction is timed, and its warp waits for the next one.
 
-use warpsched::bits::bit;
+use std::hint::select_unpredictable;
+
+use warpsched::bits::{bit, members};
 use warpsched::{Arrival, Cycle, Event, WarpId};
 
 use super::access::access;
 use super::{ALARMS_PER_SCHEDULER, Front, PIPE_ALARMS, STARVED_ALARM, Sm};
+use crate::Timing;
 use crate::engine::decode::{Decoded, Pipe};
 use crate::engine::gpu::Shared;
+use crate::engine::kernels::{Counters, Running};
 use crate::engine::warp::{Wait, Warp};
 use crate::engine::wheel::{SOON, Wheel};
 use crate::engine::{Hint, Hinted, Stall};
+use crate::prefetch::prefetch;
 use crate::workload::{Kind, Space};
 
 impl<W: Hinted> Sm<W> {
-    /// Executes what an `issue` picked: one instruction or, with dual issue, maybe two.
-    #[inline(always)]
-    pub(super) fn issue(&mut self, now: Cycle, slot: u8, shared: &mut Shared) {
-        if self.execute::<true>(now, slot, shared) {
-            self.execute::<false>(now, slot, shared);
+    /// Executes what this cycle's issues picked: for each warp one instruction or, with dual
+    /// issue, maybe two.
+    #[inline(never)]
+    pub(super) fn issue(&mut self, now: Cycle, warps: u64, shared: &mut Shared) {
+        for slot in members(warps & (warps - 1)) {
+            prefetch(&self.warps[usize::from(slot)], 3);
+        }
+        for slot in members(warps) {
+            if self.execute::<true>(now, slot, shared) {
+                self.execute_second(now, slot, shared);
+            }
         }
     }
 
-    /// Returns whether the warp's next instruction goes with this one.
+    #[cold]
     #[inline(never)]
+    fn execute_second(&mut self, now: Cycle, slot: u8, shared: &mut Shared) {
+        self.execute::<false>(now, slot, shared);
+    }
+
+    /// Returns whether the warp's next instruction goes with this one.
+    #[inline(always)]
     fn execute<const FIRST: bool>(&mut self, now: Cycle, slot: u8, shared: &mut Shared) -> bool {
-        let Shared { setup, kernels, wheel, .. } = shared;
+        let Shared { setup, kernels, wheel, l2, decisions, .. } = shared;
         let (timing, front) = (setup.timing, &mut self.front);
         let warp = &mut self.warps[usize::from(slot)];
-        let kernel = kernels.running(warp.kernel);
-        let (op, counters) = (&kernel.decoder.ops[warp.op as usize], &mut kernel.counters);
-        let (pipe, port) = (op.pipe, &mut front.ports[usize::from(warp.scheduler)]);
-        if FIRST {
-            let starved = if pipe as usize > port.hog { port.starved_until.min(now) } else { 0 };
-            warp.count_issue(now, port.backed_up_until[pipe as usize].max(starved), counters);
-        }
-        counters.warp_instructions += 1;
-        counters.thread_instructions += u64::from(warp.lanes);
-        counters.busy[pipe as usize] += u64::from(op.interval);
+        let Running { decoder, counters, .. } = kernels.running(warp.kernel);
+        let op = &decoder.ops[warp.next.op as usize];
+        let start = front.occupy::<FIRST>(timing, now, slot, warp, op, counters, wheel);
 
-        let booking = port.book(&mut front.common, timing, now, op);
-        front.masks.wants[pipe as usize] &= !bit(slot % 64);
-        if booking.next_issue > now + 1 {
-            port.backed_up_until[pipe as usize] = booking.next_issue;
-            let rivals = front.masks.wants[pipe as usize] & front.stripe << (warp.scheduler % 8);
-            if front.masks.hold(rivals, now, booking.next_issue) {
-                wheel.set(
-                    now,
-                    booking.next_issue - 1,
-                    front.pipe_alarm(warp.scheduler, pipe as u32),
-                );
-            }
-        }
-        // A collector that turns over every other cycle is shared well enough in issue order.
-        if booking.next_collector > booking.next_issue.max(now + 1) + 1 {
-            front.starve(now, warp.scheduler, pipe, booking.next_collector, wheel);
-        }
-
-        let mut pairs = FIRST && timing.dual_issue && warp.leads_pair;
+        let mut result = Wait::new(start + u64::from(op.latency), Stall::Dependency);
         let (mut floor, mut missed) = (Wait::default(), false);
-        if pipe == Pipe::Memory {
-            let path = (&mut self.l1, shared.l2.as_mut());
-            let accessed =
-                access(timing, (now, booking.start), (front.id, slot), warp, kernel, path);
-            (front.common.memory_free, floor, missed) = accessed;
-        } else {
+        if !op.plain {
             if let Kind::Barrier(barrier) = op.kind {
-                shared.decisions.push(Event::Arrive(Arrival {
+                decisions.push(Event::Arrive(Arrival {
                     sm: front.id,
                     warp: WarpId(slot),
                     barrier: barrier.id,
                     count: barrier.warps.unwrap_or(0),
                     wait: barrier.wait,
                 }));
-                pairs = false;
+            } else if op.pipe == Pipe::Memory {
+                let path = (&mut self.l1, l2.as_mut());
+                let done = access(timing, (now, start), (front.id, slot), warp, op, counters, path);
+                front.common.memory_free = done.unit_free;
+                (result, floor, missed) = (done.result, done.floor, done.missed);
             }
-            warp.complete(
-                kernel,
-                op,
-                Wait::new(booking.start + u64::from(op.latency), Stall::Dependency),
-            );
+            if op.wide {
+                warp.complete_wide(decoder, result);
+            }
         }
+        warp.complete(op, result);
 
-        let next = warp.fetch(kernel, floor);
+        let next = warp.fetch(decoder, floor);
         if next.is_some_and(|next| matches!(next.kind, Kind::Memory(Space::Global, _))) {
-            self.l1.expect(warp.stream.lines(), shared.l2.as_ref());
+            self.l1.expect(warp.stream.lines(warp.next), l2.as_ref());
         }
         hint(self.model.policy_mut(), now, slot, warp, next, missed);
-        if pairs && next.is_some_and(|next| front.can_pair(now, warp, pipe, next.pipe)) {
+        if FIRST && timing.dual_issue && next.is_some_and(|next| front.pairs(now, warp, op, next)) {
             return true;
         }
         front.await_next(now, slot, warp, next, wheel);
@@ -95,6 +85,46 @@ impl<W: Hinted> Sm<W> {
 }
 
 impl Front {
+    /// Counts an instruction, books its pipe, and holds back the warps that it delays. Returns the
+    /// cycle from which its latency counts.
+    #[inline(always)]
+    #[expect(clippy::too_many_arguments, reason = "separate references are known not to alias")]
+    fn occupy<const FIRST: bool>(
+        &mut self,
+        timing: &Timing,
+        now: Cycle,
+        slot: u8,
+        warp: &mut Warp,
+        op: &Decoded,
+        counters: &mut Counters,
+        wheel: &mut Wheel,
+    ) -> Cycle {
+        let (pipe, scheduler) = (op.pipe as usize, warp.scheduler);
+        let port = &mut self.ports[usize::from(scheduler)];
+        if FIRST {
+            let starved = select_unpredictable(pipe > port.hog, port.starved_until.min(now), 0);
+            warp.count_issue(now, port.backed_up_until[pipe].max(starved), counters);
+        }
+        counters.warp_instructions += 1;
+        counters.thread_instructions += u64::from(warp.next.lanes);
+        counters.busy[pipe] += u64::from(op.interval);
+
+        let booking = port.book(&mut self.common, timing, now, op);
+        self.masks.wants[pipe] &= !bit(slot % 64);
+        if booking.next_issue > now + 1 {
+            port.backed_up_until[pipe] = booking.next_issue;
+            let rivals = self.masks.wants[pipe] & self.stripe << (scheduler % 8);
+            if self.masks.hold(rivals, now, booking.next_issue) {
+                wheel.set(now, booking.next_issue - 1, self.pipe_alarm(scheduler, pipe as u32));
+            }
+        }
+        // A collector that turns over every other cycle is shared well enough in issue order.
+        if booking.next_collector > booking.next_issue.max(now + 1) + 1 {
+            self.starve(now, scheduler, op.pipe, booking.next_collector, wheel);
+        }
+        booking.start
+    }
+
     /// Sees that a warp becomes ready for its `next` instruction, or exits if there is none.
     #[inline(always)]
     pub(super) fn await_next(
@@ -130,7 +160,7 @@ impl Front {
 
     /// Keeps a scheduler's pipes after `hog` from issuing before `until`, so that a further
     /// instruction for `hog` can take the next collector first.
-    #[inline(never)]
+    #[cold]
     fn starve(&mut self, now: Cycle, scheduler: u8, hog: Pipe, until: Cycle, wheel: &mut Wheel) {
         let (port, slots) = (&mut self.ports[usize::from(scheduler)], self.stripe << scheduler);
         let later = self.masks.wants[hog as usize + 1..].iter().fold(0, |all, warps| all | warps);
@@ -142,10 +172,15 @@ impl Front {
         }
     }
 
+    /// Whether the instruction that a warp has just fetched can issue with the one before.
     #[cold]
-    fn can_pair(&self, now: Cycle, warp: &Warp, first: Pipe, second: Pipe) -> bool {
-        let port = &self.ports[usize::from(warp.scheduler)];
-        first != second && warp.wait.until().max(port.backed_up_until[second as usize]) <= now
+    fn pairs(&self, now: Cycle, warp: &Warp, first: &Decoded, second: &Decoded) -> bool {
+        let unit_free =
+            self.ports[usize::from(warp.scheduler)].backed_up_until[second.pipe as usize];
+        warp.ends_pair
+            && first.pipe != second.pipe
+            && !matches!(first.kind, Kind::Barrier(_))
+            && warp.wait.until().max(unit_free) <= now
     }
 
     #[inline(always)]

@@ -91,7 +91,7 @@ impl<W: Hinted> Sm<W> {
         for slot in members(issued) {
             let warp = &mut self.warps[usize::from(slot)];
             // A second instruction in the same issue would pass no gate.
-            warp.leads_pair = false;
+            warp.ends_pair = true;
             if device.tenants == 0 {
                 continue;
             }
@@ -99,7 +99,7 @@ impl<W: Hinted> Sm<W> {
             if counters.scheduler_busy.is_empty() {
                 counters.scheduler_busy.resize(device.schedulers.into(), [0; _]);
             }
-            let (op, lanes) = (&decoder.ops[warp.op as usize], warp.lanes);
+            let (op, lanes) = (&decoder.ops[warp.next.op as usize], warp.next.lanes);
             let [pipes @ .., issues] = &mut counters.scheduler_busy[usize::from(warp.scheduler)];
             pipes[op.pipe as usize] += u64::from(op.interval);
             *issues += 1;
@@ -120,10 +120,8 @@ impl<W: Hinted> Sm<W> {
         if is_restoring {
             let arriving =
                 members(issued).map(|slot| &self.warps[usize::from(slot)]).filter(|warp| {
-                    matches!(
-                        warp.full_op(shared.kernels.running(warp.kernel)).kind,
-                        Kind::Barrier(_)
-                    )
+                    let decoder = &shared.kernels.running(warp.kernel).decoder;
+                    matches!(decoder.ops[warp.next.op as usize].kind, Kind::Barrier(_))
                 });
             let schedulers = arriving.fold(0, |set, warp| set | bit(warp.scheduler));
             self.restore(now, schedulers, shared, observer)?;
@@ -218,7 +216,7 @@ impl<W: Hinted> Sm<W> {
         let (mut common, mut memory) = (mechanisms.common & !moved, mechanisms.memory & !moved);
         for slot in members(moved & live & !self.front.masks.ending & !mechanisms.parked) {
             let warp = &self.warps[usize::from(slot)];
-            let needs = shared.kernels.running(warp.kernel).needs(warp.op, &warp.stream);
+            let needs = shared.kernels.running(warp.kernel).needs(warp.next);
             common |= u64::from(needs.common) << slot;
             memory |= u64::from(needs.memory) << slot;
         }

@@ -49,8 +49,8 @@ pub struct Sm<W> {
     /// Only on a device with tenants or sharing.
     pub mechanisms: Option<Box<Mechanisms>>,
     front: Front,
-    pub model: warpsched::Sm<Host, W>,
     l1: L1,
+    pub model: warpsched::Sm<Host, W>,
     blocks: Vec<Resident>,
     /// The kernel for which the L1 was last emptied.
     l1_kernel: Option<u32>,
@@ -228,9 +228,8 @@ impl<W: Hinted> Sm<W> {
         if self.mechanisms.is_some() {
             self.before_issue(now, issued, shared, observer)?;
         }
-        members(issued).for_each(|warp| prefetch(&self.warps[usize::from(warp)], 3));
-        for warp in members(issued) {
-            self.issue(now, warp, shared);
+        if issued != 0 {
+            self.issue(now, issued, shared);
         }
         if !shared.decisions.is_empty() {
             self.follow_up(now, shared, observer)?;
@@ -282,9 +281,11 @@ impl<W: Hinted> Sm<W> {
     }
 
     fn start(&mut self, now: Cycle, block: Block, slot: u8, shared: &mut Shared) {
+        let Device { schedulers, warp_slots, .. } = *shared.setup.device;
+        self.warps.reserve_exact(usize::from(warp_slots) - self.warps.len());
         while self.warps.len() <= slot.into() {
             let mut warp = Warp::default();
-            warp.scheduler = self.warps.len() as u8 % shared.setup.device.schedulers;
+            warp.scheduler = self.warps.len() as u8 % schedulers;
             self.warps.push(warp);
         }
         let warp = &mut self.warps[usize::from(slot)];
@@ -318,7 +319,7 @@ impl<W: Hinted> Sm<W> {
 
     fn fetch_first(&mut self, now: Cycle, slot: u8, shared: &mut Shared) {
         let warp = &mut self.warps[usize::from(slot)];
-        let op = warp.fetch(shared.kernels.running(warp.kernel), Wait::default());
+        let op = warp.fetch(&shared.kernels.running(warp.kernel).decoder, Wait::default());
         self.front.await_next(now, slot, warp, op, &mut shared.wheel);
         issue::hint(self.model.policy_mut(), now, slot, warp, op, false);
     }

@@ -107,9 +107,10 @@ impl<W: Hinted> Sm<W> {
         // Any warp can repeat an arrival that does not wait, as long as it does not wait itself.
         context.arrivals.sort_by_key(|arrival| arrival.wait);
         for slot in members(warps) {
-            let mut stream = std::mem::take(&mut self.warps[usize::from(slot)].stream);
+            let warp = &mut self.warps[usize::from(slot)];
+            let mut stream = std::mem::take(&mut warp.stream);
             if self.front.masks.ending & bit(slot) == 0 {
-                stream.unfetch();
+                stream.unfetch(warp.next);
             }
             context.streams.push(stream);
         }

@@ -3,13 +3,15 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::{Cursor, Program};
 use crate::workload::coalesce::Addresses;
 use crate::workload::trace::WARP_SIZE;
 use crate::workload::{
-    Access, Barrier, Behaviour, Kernel, Kind, Op, Registers, Source, Space, Unit, Warp, Workload,
+    Access, Barrier, Behaviour, Kernel, Kind, Op, Registers, Space, Unit, Workload,
 };
 
 impl Workload {
@@ -18,22 +20,23 @@ impl Workload {
     ///
     /// The format has no place for launch cycles, priorities, dependencies or cancels.
     pub fn export_traces(&self, folder: &Path) -> Result<()> {
-        let is_program = |kernel: &&Kernel| matches!(kernel.behaviour, Behaviour::Program(_));
-        if let Some(kernel) = self.kernels.iter().find(|kernel| !is_program(kernel)) {
-            bail!("kernel `{}` has no program to export", kernel.name);
-        }
+        let programs = self.kernels.iter().map(|kernel| match &kernel.behaviour {
+            Behaviour::Program(program) => Ok((kernel, program)),
+            _ => bail!("kernel `{}` has no program to export", kernel.name),
+        });
+        let programs = programs.collect::<Result<Vec<_>>>()?;
         ensure!(self.is_plain(), "jobs and reshaped kernels cannot be exported");
         let list_path = folder.join("kernelslist.g");
         ensure!(!list_path.exists(), "{}: the folder already holds a trace", folder.display());
         fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
         let (mut list, mut copies) = (String::new(), self.copies.iter().peekable());
-        for (id, kernel) in (1..).zip(&self.kernels) {
+        for (id, (kernel, program)) in (1..).zip(programs) {
             while let Some(copy) = copies.next_if(|copy| copy.before < id) {
                 list += &format!("MemcpyHtoD,{:#018x},{}\n", copy.address, copy.bytes);
             }
             let name = format!("kernel-{id}.traceg");
             let path = folder.join(&name);
-            write_kernel(kernel, id, &path).with_context(|| path.display().to_string())?;
+            write_kernel(kernel, program, id, &path).with_context(|| path.display().to_string())?;
             list += &(name + "\n");
         }
         // The list comes last, so that an interrupted export cannot be loaded.
@@ -41,10 +44,10 @@ impl Workload {
     }
 }
 
-fn write_kernel(kernel: &Kernel, id: usize, path: &Path) -> Result<()> {
-    let mut source = Source::new(kernel, WARP_SIZE)?;
-    let texts: Vec<String> = source.ops().iter().map(op_text).collect();
-    let has_uniform = source.ops().iter().any(|op| op.unit == Unit::Uniform);
+fn write_kernel(kernel: &Kernel, program: &Arc<Program>, id: usize, path: &Path) -> Result<()> {
+    let shape = program.shape(kernel.threads, WARP_SIZE)?;
+    let texts: Vec<String> = program.ops().iter().map(op_text).collect();
+    let has_uniform = program.ops().iter().any(|op| op.unit == Unit::Uniform);
     let Kernel { blocks, threads, shared, registers, stream, .. } = kernel;
     let mut out = BufWriter::new(File::create_new(path)?);
     write!(
@@ -58,20 +61,24 @@ fn write_kernel(kernel: &Kernel, id: usize, path: &Path) -> Result<()> {
         kernel.name.replace(['\n', '\r'], " "),
         if has_uniform { 75 } else { 70 },
     )?;
-    let mut warps = vec![Warp::default(); threads.div_ceil(WARP_SIZE) as usize];
+    let mut cursor = Cursor::default();
     for block in 0..*blocks {
-        source.next_block(&mut warps)?;
         writeln!(out, "\n#BEGIN_TB\n\nthread block = {block},0,0")?;
-        for (index, warp) in warps.iter_mut().enumerate() {
-            writeln!(out, "\nwarp = {index}\ninsts = {}", warp.clone().count())?;
-            while let Some(inst) = warp.next() {
-                let op = inst.op as usize;
-                write!(out, "{:04x} {:08x} {}", source.ops()[op].pc, inst.mask, texts[op])?;
-                warp.cursor
-                    .addresses(|_, _, addresses| write_addresses(addresses, &mut out))
-                    .transpose()?;
-                writeln!(out)?;
-            }
+        for warp in 0..shape.warps {
+            cursor.start((program, shape), (block, warp), None);
+            let mut ahead = cursor.clone();
+            let count = std::iter::from_fn(|| ahead.visit(|_, _, _| ())).count();
+            writeln!(out, "\nwarp = {warp}\ninsts = {count}")?;
+            let mut line = |op: u32, mask: u64, addresses: Option<Addresses>| {
+                write!(
+                    out,
+                    "{:04x} {mask:08x} {}",
+                    program.ops[op as usize].pc, texts[op as usize]
+                )?;
+                addresses.map(|addresses| write_addresses(addresses, &mut out)).transpose()?;
+                writeln!(out)
+            };
+            while cursor.visit(&mut line).transpose()?.is_some() {}
         }
         writeln!(out, "\n#END_TB")?;
     }

@@ -35,7 +35,6 @@ pub enum Order {
 
 /// One execution of an instruction.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C)] // See `Cursor`.
 pub struct Place {
     pub shape: Shape,
     pub block: u32,
@@ -54,9 +53,14 @@ impl Pattern {
         }
     }
 
-    /// Shows `visit` the addresses of the lanes in `mask`.
-    #[inline]
-    pub fn addresses<T>(&self, at: &Place, mask: u64, visit: impl FnOnce(Addresses) -> T) -> T {
+    /// Shows `visit` the addresses of the `active` lanes in `mask`.
+    #[inline(never)]
+    pub fn addresses<T>(
+        &self,
+        at: &Place,
+        (mask, active): (u64, u32),
+        visit: impl FnOnce(Addresses) -> T,
+    ) -> T {
         let span = self.lane * u64::from(at.shape.warp_size);
         let warp = self.warp.unwrap_or(span);
         let step = self.step.unwrap_or(warp * u64::from(at.shape.warps));
@@ -78,7 +82,6 @@ impl Pattern {
         };
         let start = self.wrap(start.wrapping_add(self.offset));
 
-        let active = mask.count_ones();
         let first_lane = mask.trailing_zeros() % u64::BITS;
         let contiguous = mask >> first_lane == super::low_bits(active);
         if self.order != Order::Scatter && contiguous && start + span <= self.within {

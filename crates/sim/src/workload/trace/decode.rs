@@ -3,21 +3,22 @@
 //! A kernel's trace repeats a few hundred static instructions millions of times, so a line takes
 //! the cheapest of three paths. Each checks every byte.
 //!
-//! 1. It equals the last line of the instruction that came next last time: one comparison.
-//! 2. An instruction at its pc has the same text: only the mask and addresses are parsed, or just
-//!    the addresses, if the line is the predicted one up to there.
+//! 1. It has the text of the instruction that came next last time: one comparison, and then only a
+//!    changed mask and the addresses are parsed.
+//! 2. An instruction at its pc has the same registers and opcode, which are not parsed again.
 //! 3. It is new, and is parsed in full.
 
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 
-use super::fields::{Fields, expected};
+use super::fields::{Fields, eight_hex_digits, expected};
 use super::opcode::meaning;
-use super::recording::{Recording, Step};
+use super::template::Template;
 use super::{Trace, WARP_SIZE};
 use crate::workload::coalesce::{Addresses, MAX_WIDTH, WINDOW_BYTES};
-use crate::workload::{Kind, Line, Op, Registers, Space};
+use crate::workload::recording::Recording;
+use crate::workload::{Inst, Kind, Op, Registers, Space};
 
 const MAX_OPS: usize = 1 << 20;
 /// Every function's pcs start at 0, so several instructions can share one. The search for a line's
@@ -41,39 +42,22 @@ struct Known {
     older: u32,
     /// The instruction that last followed it.
     successor: u32,
-    latest: Latest,
+    /// Its latest line, up to the space before any addresses.
+    template: Template,
+    /// The mask of its latest predicted line, with its text.
+    mask: ([u8; 8], Mask),
 }
 
-/// The latest line of a static instruction.
-#[derive(Debug)]
-struct Latest {
-    step: Step,
-    /// The length of the line, or 0 if `step` is not all of its meaning.
-    len: u8,
-    /// The length of its part before the addresses, with the space after that; 0 if none is held.
-    head: u8,
-    bytes: [u8; 70],
+/// A lane mask.
+#[derive(Clone, Copy, Debug, Default)]
+struct Mask {
+    bits: u32,
+    lanes: u8,
 }
 
-impl Default for Latest {
-    fn default() -> Self {
-        Self { step: Step::default(), len: 0, head: 0, bytes: [0; _] }
-    }
-}
-
-impl Latest {
-    /// Whether its first `len` bytes begin `text`.
-    #[inline]
-    fn begins(&self, len: u8, text: &[u8]) -> bool {
-        len > 0 && text.starts_with(&self.bytes[..len.into()])
-    }
-
-    fn set(&mut self, line: &[u8], head: usize, step: Step) {
-        let held = |len: usize| if len <= self.bytes.len() { len as u8 } else { 0 };
-        (self.len, self.head) = (if step.lines() == 0 { held(line.len()) } else { 0 }, held(head));
-        self.step = step;
-        let len = self.len.max(self.head).into();
-        self.bytes[..len].copy_from_slice(&line[..len]);
+impl Mask {
+    fn new(bits: u32) -> Self {
+        Self { bits, lanes: bits.count_ones() as u8 }
     }
 }
 
@@ -87,7 +71,8 @@ pub struct Decoder {
     texts: Vec<u8>,
     /// By pc, the newest known instruction.
     slots: Vec<u32>,
-    previous: usize,
+    /// The instruction last recorded, from which the next is predicted.
+    pub latest: u32,
 }
 
 impl Decoder {
@@ -95,90 +80,103 @@ impl Decoder {
         let mut known = Vec::with_capacity(64);
         known.push(Known::default());
         let (ops, texts) = (Vec::with_capacity(64), Vec::with_capacity(2048));
-        Self { ops, private_shared: None, known, texts, slots: Vec::new(), previous: 0 }
+        Self { ops, private_shared: None, known, texts, slots: Vec::new(), latest: 0 }
     }
 
-    /// Records up to `most` lines from the start of `text`, each after `prefix`, for as long as
-    /// they are the predicted ones. Returns how many lines and bytes that was.
-    #[inline]
-    pub fn repeat(
+    /// Records up to `most` lines from the start of `text`, each after `prefix`, for as long as they
+    /// are well formed and the predicted ones. Returns the text after them.
+    #[inline(always)]
+    pub fn follow<'a>(
         &mut self,
-        text: &[u8],
-        prefix: &[u8],
+        trace: &Trace,
+        (mut text, prefix): (&'a [u8], &[u8]),
         most: usize,
-        steps: &mut Vec<Step>,
-    ) -> (usize, usize) {
-        let (mut rest, mut lines, mut previous) = (text, 0, self.previous);
-        while lines < most && (prefix.is_empty() || rest.starts_with(prefix)) {
-            let next = self.known[previous].successor as usize;
-            let (latest, line) = (&self.known[next].latest, &rest[prefix.len()..]);
-            if !latest.begins(latest.len, line) {
+        into: &mut Recording,
+    ) -> &'a [u8] {
+        let (mut latest, mut next) = (self.latest, self.known[self.latest as usize].successor);
+        for _ in 0..most {
+            let line = if prefix.is_empty() { Some(text) } else { text.strip_prefix(prefix) };
+            let known = &mut self.known[next as usize];
+            let Some((line, (bytes, digits))) =
+                line.and_then(|line| Some((line, known.template.begins(line)?)))
+            else {
                 break;
+            };
+            if digits != known.mask.0 {
+                let Some(bits) = eight_hex_digits(digits) else { break };
+                known.mask = (digits, Mask::new(bits));
             }
-            steps.push(latest.step);
-            (rest, lines, previous) = (&line[latest.len.into()..], lines + 1, next);
+            let (mask, successor) = (known.mask.1, known.successor);
+            if known.has_addresses {
+                let (known, fields) = (&self.known[next as usize], Fields(&line[bytes - 1..]));
+                let Ok(rest) = self.finish(trace, known, mask, fields, into) else { break };
+                text = rest;
+            } else {
+                into.insts.push(Inst::plain(known.op, mask.lanes));
+                text = &line[bytes..];
+            }
+            (latest, next) = (next, successor);
         }
-        self.previous = previous;
-        (lines, text.len() - rest.len())
+        self.latest = latest;
+        text
     }
 
     /// Records the line that starts `text`, after its block and warp, and returns its length.
+    #[inline(never)]
     pub fn decode(&mut self, trace: &Trace, text: &[u8], into: &mut Recording) -> Result<usize> {
-        let guess = self.known[self.previous].successor as usize;
-        let latest = &self.known[guess].latest;
-        let (index, mask, mut fields) = if latest.begins(latest.head, text) {
-            (guess, latest.step.inst().mask as u32, Fields(&text[usize::from(latest.head) - 1..]))
-        } else {
-            self.identify(trace, Fields(text))?
-        };
-        self.known[self.previous].successor = index as u32;
-        self.previous = index;
-        let (known, head) = (&mut self.known[index], text.len() - fields.0.len() + 1);
-        let step = if known.has_addresses {
-            known.access(
-                trace,
-                (&self.ops, self.private_shared),
-                mask,
-                &mut fields,
-                &mut into.lines,
-            )?
-        } else {
-            Step::with_lines(known.op, mask, 0)
-        };
-        let line = &text[..text.len() - skip_suffix(fields, trace.version)?.len()];
-        known.latest.set(line, head, step);
-        into.steps.push(step);
-        Ok(line.len())
-    }
-
-    /// Reads a line as far as its addresses, for its static instruction and its mask.
-    #[inline]
-    fn identify<'a>(
-        &mut self,
-        trace: &Trace,
-        mut fields: Fields<'a>,
-    ) -> Result<(usize, u32, Fields<'a>)> {
+        let mut fields = Fields(text);
         if trace.line_info {
             fields.signed("a source line")?;
         }
-        let pc = fields.hex("a pc")?;
-        let mask = match fields.0.strip_prefix(b" ffffffff") {
-            Some(rest @ [b' ', ..]) => {
-                fields.0 = rest;
-                u32::MAX
-            }
-            _ => fields.hex("a lane mask")?,
-        };
+        let (pc, mask) = (fields.hex("a pc")?, Mask::new(fields.hex("a lane mask")?));
         let index = match self.find(pc, fields.0) {
             Some(index) => index,
             None => self.learn(trace, pc, fields)?,
         };
-        Ok((index, mask, Fields(&fields.0[self.known[index].text.len()..])))
+        let (known, mask_end) = (&self.known[index], text.len() - fields.0.len());
+        let head = mask_end + known.text.len();
+        let bytes =
+            text.len() - self.finish(trace, known, mask, Fields(&text[head..]), into)?.len();
+        if known.template.begins(text).is_none() {
+            let start = &text[..if known.has_addresses { head + 1 } else { bytes }];
+            self.known[index].template = Template::new(start, mask_end).unwrap_or_default();
+        }
+        self.known[self.latest as usize].successor = index as u32;
+        self.latest = index as u32;
+        Ok(bytes)
+    }
+
+    /// Records a line from its addresses on, if it has any, and returns the text after it.
+    #[inline(never)]
+    fn finish<'a>(
+        &self,
+        trace: &Trace,
+        known: &Known,
+        mask: Mask,
+        mut fields: Fields<'a>,
+        into: &mut Recording,
+    ) -> Result<&'a [u8]> {
+        let (mut inst, mut list) = (Inst::plain(known.op, mask.lanes), None);
+        let addresses = known.has_addresses.then(|| addresses(&mut fields, mask.lanes, &mut list));
+        let (addresses, rest) = (addresses.transpose()?, skip_suffix(fields, trace.version)?);
+        if let Some(addresses) = addresses {
+            if known.generic
+                && let Some(first) = addresses.iter().next()
+            {
+                let within = |base: u64| base != 0 && first.wrapping_sub(base) < WINDOW_BYTES;
+                inst.op +=
+                    if within(trace.shared_base) { 2 } else { within(trace.local_base).into() };
+            }
+            let access = (&self.ops[inst.op as usize], mask.bits.into(), addresses);
+            inst = into.resolve(inst, access, self.private_shared);
+        }
+        into.insts.push(inst);
+        Ok(rest)
     }
 
     /// Whether the line last recorded was an `LDGSTS`.
     pub fn was_async_copy(&self) -> bool {
-        self.known[self.previous].async_copy
+        self.known[self.latest as usize].async_copy
     }
 
     fn find(&self, pc: u32, rest: &[u8]) -> Option<usize> {
@@ -239,6 +237,7 @@ impl Decoder {
             generic: meaning.generic,
             async_copy: opcode.starts_with(b"LDGSTS"),
             older: std::mem::replace(&mut self.slots[slot(pc)], index as u32),
+            mask: (*b"00000000", Mask::new(0)),
             ..Known::default()
         });
         self.texts.extend_from_slice(text);
@@ -246,61 +245,40 @@ impl Decoder {
     }
 }
 
-impl Known {
-    /// Reads the address fields, and coalesces them.
-    fn access(
-        &self,
-        trace: &Trace,
-        (ops, private_shared): (&[Op], Option<u32>),
-        mask: u32,
-        fields: &mut Fields,
-        lines: &mut Vec<Line>,
-    ) -> Result<Step> {
-        let mut list;
-        let lanes = mask.count_ones();
-        let addresses = match fields.decimal::<u8>("an address mode")? {
-            0 => {
-                list = [0; WARP_SIZE as usize];
-                for address in &mut list[..lanes as usize] {
-                    *address = fields.hex("an address for each active lane")?;
-                }
-                Addresses::Listed(&list[..lanes as usize])
+/// Reads the address fields. Those that are not evenly spaced go to `list`.
+#[inline(always)]
+fn addresses<'a>(
+    fields: &mut Fields,
+    lanes: u8,
+    list: &'a mut Option<[u64; WARP_SIZE as usize]>,
+) -> Result<Addresses<'a>> {
+    match fields.decimal::<u8>("an address mode")? {
+        0 => {
+            let list = &mut list.insert([0; _])[..lanes.into()];
+            for address in &mut *list {
+                *address = fields.hex("an address for each active lane")?;
             }
-            1 => {
-                let first = fields.hex("a base address")?;
-                Addresses::Strided { first, stride: fields.signed("a stride")?, lanes }
-            }
-            2 => {
-                list = [fields.hex::<u64>("a base address")?; WARP_SIZE as usize];
-                for lane in 1..lanes as usize {
-                    let delta = fields.signed("an address delta for each active lane")?;
-                    list[lane] = list[lane - 1].wrapping_add_signed(delta);
-                }
-                Addresses::Listed(&list[..lanes as usize])
-            }
-            mode => anyhow::bail!("unknown address mode {mode}"),
-        };
-        let mut index = self.op;
-        if self.generic
-            && let Some(first) = addresses.iter().next()
-        {
-            let within = |base: u64| base != 0 && first.wrapping_sub(base) < WINDOW_BYTES;
-            index += if within(trace.shared_base) { 2 } else { within(trace.local_base).into() };
+            Ok(Addresses::Listed(list))
         }
-        let op = &ops[index as usize];
-        Ok(match op.kind {
-            Kind::Memory(Space::Shared, _) => {
-                let is_private =
-                    private_shared.is_some_and(|bytes| !addresses.reach_past(op, bytes));
-                Step::with_bank_passes(index, mask, addresses.bank_passes()).private_if(is_private)
+        1 => {
+            let first = fields.hex("a base address")?;
+            Ok(Addresses::Strided {
+                first,
+                stride: fields.signed("a stride")?,
+                lanes: lanes.into(),
+            })
+        }
+        2 => {
+            let mut latest: u64 = fields.hex("a base address")?;
+            let list = &mut list.insert([latest; _])[..lanes.into()];
+            for address in list.iter_mut().skip(1) {
+                let delta = fields.signed("an address delta for each active lane")?;
+                latest = latest.wrapping_add_signed(delta);
+                *address = latest;
             }
-            Kind::Memory(..) => {
-                let before = lines.len();
-                addresses.coalesce(op, mask.into(), lines);
-                Step::with_lines(index, mask, lines.len() - before)
-            }
-            _ => Step::with_lines(index, mask, 0),
-        })
+            Ok(Addresses::Listed(list))
+        }
+        mode => anyhow::bail!("unknown address mode {mode}"),
     }
 }
 

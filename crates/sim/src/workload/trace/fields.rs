@@ -20,10 +20,12 @@ const DIGIT_VALUES: [u8; 256] = {
 impl<'a> Fields<'a> {
     #[inline(always)]
     fn trimmed(self) -> &'a [u8] {
-        let mut rest = self.0.strip_prefix(b" ").unwrap_or(self.0);
-        if rest.first().is_some_and(|&byte| byte > b' ') {
+        if let [b' ', rest @ ..] = self.0
+            && let [b'!'..=u8::MAX, ..] = rest
+        {
             return rest;
         }
+        let mut rest = self.0;
         while let [b' ' | b'\t' | b'\r', more @ ..] = rest {
             rest = more;
         }
@@ -76,11 +78,11 @@ impl<'a> Fields<'a> {
         from: &'a [u8],
         name: &str,
     ) -> Result<T> {
-        // Most fields are one digit long.
-        if let [digit @ b'0'..=b'9', b' ' | b'\n', ..] = from
-            && let Ok(value) = T::try_from((digit - b'0').into())
+        if RADIX == 10
+            && let Some((value, rest)) = short_decimal(from)
+            && let Ok(value) = T::try_from(value)
         {
-            self.0 = &from[1..];
+            self.0 = rest;
             return Ok(value);
         }
         let (mut value, mut rest) = (0u64, from);
@@ -108,6 +110,30 @@ impl<'a> Fields<'a> {
         let rest = self.trimmed();
         expected(wanted, rest.split(u8::is_ascii_whitespace).next().unwrap_or_default())
     }
+}
+
+/// A number of up to seven digits that white space ends, and the text after it. All digits are
+/// handled at once, as a loop would often guess their number wrongly.
+#[inline(always)]
+fn short_decimal(text: &[u8]) -> Option<(u64, &[u8])> {
+    const EACH: u64 = u64::MAX / 0xff;
+    let bytes: &[u8; 8] = text.first_chunk()?;
+    let digits = u64::from_le_bytes(*bytes) ^ (EACH * 0x30);
+    let others = (digits.wrapping_add(EACH * (0x80 - 10)) | digits) & (EACH * 0x80);
+    let len = others.trailing_zeros() as usize / 8;
+    bytes.get(len).filter(|&&end| len > 0 && matches!(end, b' ' | b'\n'))?;
+    let digits = digits << (64 - 8 * len);
+    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100).wrapping_add(pairs >> 16) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000).wrapping_add(fours >> 32) & u64::from(u32::MAX), &text[len..]))
+}
+
+/// The value of bytes that are all hexadecimal digits.
+#[inline]
+pub fn eight_hex_digits(digits: [u8; 8]) -> Option<u32> {
+    let values = digits.map(|digit| u32::from(DIGIT_VALUES[usize::from(digit)]));
+    let are_digits = values.iter().fold(0, |all, value| all | value) < 16;
+    are_digits.then(|| values.iter().fold(0, |number, value| number << 4 | value))
 }
 
 #[cold]
@@ -147,4 +173,25 @@ pub fn triple(text: &[u8]) -> Result<[u64; 3]> {
     let mut parts = bare.splitn(3, |&byte| byte == b',');
     let mut next = |name| decimal(parts.next().unwrap_or_default(), name);
     Ok([next("an x value")?, next("a y value")?, next("a z value")?])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decimals_of_any_length_agree_with_the_standard_parser() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for round in 0..20_000 {
+            let byte = |_| match random.u8(0..12) {
+                0 => random.u8(b'!'..),
+                _ => random.u8(b'0'..=b'9'),
+            };
+            let word: Vec<u8> = (0..=round % 11).map(byte).collect();
+            let expected = word.iter().all(u8::is_ascii_digit).then(|| str::from_utf8(&word));
+            let expected = expected.and_then(|text| text.unwrap().parse::<u32>().ok());
+            let line = [b" ", &word[..], b" 12345678\n"].concat();
+            assert_eq!(Fields(&line).decimal("a number").ok(), expected, "{word:?}");
+        }
+    }
 }

@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use super::decode::Decoder;
 use super::fields::{Fields, decimal, expected, triple, value_of};
 use super::text::{BEGIN, END, Text};
-use super::{MAX_HELD, Recording, Trace};
+use super::{MAX_HELD, Trace};
 use crate::workload::Warp;
+use crate::workload::recording::Recording;
 
 /// Whether the body that starts here is grouped, or else raw.
 pub fn is_grouped(text: &mut Text) -> Result<bool> {
@@ -103,16 +104,16 @@ impl Grouped {
         into: &mut Recording,
     ) -> Result<()> {
         // The count is only a claim so far.
-        into.steps.reserve_exact(count.min(1 << 16));
+        into.insts.reserve_exact(count.min(1 << 16));
         loop {
-            let left = count - into.steps.len();
-            let (lines, bytes) =
-                decoder.repeat(self.text.buffered(), &self.prefix, left, &mut into.steps);
-            self.text.advance(lines, bytes);
-            if lines == left {
+            self.follow(trace, decoder, count, into);
+            if into.lines.len() > room {
+                return Err(self.text.error(format!("the block makes over {MAX_HELD} accesses")));
+            }
+            if into.insts.len() == count {
                 break;
             }
-            let read = into.steps.len();
+            let read = into.insts.len();
             let shortfall = || format!("the warp has {read} of its {count} instructions");
             let text = self.text.peek()?;
             let rest = match text {
@@ -127,11 +128,6 @@ impl Grouped {
             };
             match rest.and_then(|rest| decoder.decode(trace, rest, into)) {
                 Err(cause) => return Err(self.text.bad_line(cause)),
-                Ok(_) if into.lines.len() > room => {
-                    return Err(self
-                        .text
-                        .error(format!("the block makes over {MAX_HELD} accesses")));
-                }
                 Ok(bytes) => self.text.advance(1, self.prefix.len() + bytes),
             }
         }
@@ -141,6 +137,17 @@ impl Grouped {
                 .error(format!("the warp has more than its {count} instructions")));
         }
         Ok(())
+    }
+
+    /// Records buffered lines for as long as they are the predicted ones, up to `count` in all.
+    #[inline(never)]
+    fn follow(&mut self, trace: &Trace, decoder: &mut Decoder, count: usize, into: &mut Recording) {
+        let (text, before) = (self.text.buffered(), into.insts.len());
+        let rest = match &self.prefix[..] {
+            [] => decoder.follow(trace, (text, &[]), count - before, into),
+            prefix => decoder.follow(trace, (text, prefix), count - before, into),
+        };
+        self.text.advance(into.insts.len() - before, text.len() - rest.len());
     }
 }
 

@@ -7,13 +7,12 @@ mod header;
 mod list;
 mod opcode;
 mod raw;
-mod recording;
 mod replay;
+mod template;
 mod text;
 
 pub use header::Trace;
 pub use list::{LIST_NAMES, is_trace, load};
-pub use recording::{Recording, Step};
 pub use replay::Replay;
 
 /// Lanes in a traced warp.

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::decode::Decoder;
 use super::grouped::{Grouped, is_grouped};
-use super::recording::Archive;
-use super::{Recording, Trace, raw};
+use super::{Trace, raw};
+use crate::workload::recording::{Archive, Recording};
 use crate::workload::{Kind, Op, Space, Warp};
 
 /// A trace with at most this many instructions and lines is kept between laps, not read again.
@@ -60,14 +60,14 @@ impl Replay {
             }
             for Warp { recording, .. } in warps.iter().filter(|_| laps && lap == 0) {
                 let Archive { all, ends } = &self.kept;
-                if all.steps.len() + all.lines.len() + ends.len() < MAX_KEPT {
+                if all.insts.len() + all.lines.len() + ends.len() < MAX_KEPT {
                     self.kept.push(recording);
                 }
             }
         } else {
             for (index, warp) in (traced as usize * warps.len()..).zip(warps.iter_mut()) {
-                let (steps, lines) = self.kept.warp(index);
-                warp.recording.steps.extend_from_slice(steps);
+                let (insts, lines) = self.kept.warp(index);
+                warp.recording.insts.extend_from_slice(insts);
                 warp.recording.lines.extend_from_slice(lines);
             }
         }
@@ -93,10 +93,10 @@ impl Replay {
     /// Moves a lap's global accesses just past those of the lap before.
     fn shift(&mut self, lap: u32, recording: &mut Recording) {
         let mut lines = recording.lines.iter_mut();
-        for step in &recording.steps {
-            let kind = self.decoder.ops[step.inst().op as usize].kind;
+        for inst in &recording.insts {
+            let kind = self.decoder.ops[inst.op as usize].kind;
             let global = matches!(kind, Kind::Memory(Space::Global, _));
-            for line in lines.by_ref().take(step.lines()).filter(|_| global) {
+            for line in lines.by_ref().take(usize::from(inst.lines)).filter(|_| global) {
                 let number = line.number();
                 let touched = self.touched.get_or_insert(number..number);
                 if lap == 0 {
