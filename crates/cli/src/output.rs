@@ -23,7 +23,12 @@ fn unless_closed(written: io::Result<()>) -> io::Result<()> {
 
 /// Prints a result as one JSON document, or for people.
 pub fn report(result: &(impl Serialize + Display), json: bool) -> Result<()> {
-    if json { print(serde_json::to_string_pretty(result)?) } else { print(result) }
+    if !json {
+        return print(result);
+    }
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = serde_json::to_writer_pretty(&mut out, result).map_err(io::Error::from);
+    Ok(unless_closed(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))?)
 }
 
 /// Through a link, it is the link's target that is replaced.
