@@ -108,8 +108,10 @@ fn lock_step<const BURST: usize>() -> Result<Box<Exact<Tables, BURST>>, Rule> {
     let mut log = vec![(0, Event::Launch(kernel(1, 2, 4)))];
     (1..=2).for_each(|cycle| design.gpu.step(cycle, |&event| log.push((cycle, event))).unwrap());
     log.extend([0, 1].map(|sm| (2, Event::Ready { sm: SmId(sm), warps: 0xf, long_wait: 0 })));
-    let fed = log.iter().try_for_each(|(cycle, event)| exact.event(*cycle, event));
-    fed.map(|()| exact).map_err(|finding| finding.violation.rule)
+    for (cycle, event) in log {
+        exact.event(cycle, &event).map_err(|finding| finding.violation.rule)?;
+    }
+    Ok(exact)
 }
 
 #[test]
