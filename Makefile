@@ -40,9 +40,10 @@ bindings:
 
 ## Time each subcommand and the C and Python interfaces, and rewrite the table of docs/interfaces.md.
 bench-interfaces: tools-verilator wheel-release
-	cargo run --release -- sdk target/sdk
-	cc -O2 crates/capi/benches/per_event.c @target/sdk/cc.flags -o target/sdk/per_event
-	$(AS_USER) python checks/interfaces.py target/release/warpsched target/sdk/per_event \
+	cargo build --release --package warpsched-cli --package warpsched-capi
+	cc -O2 crates/capi/benches/per_event.c -Icrates/capi/include -Ltarget/release -lwarpsched_capi \
+		-Wl,-rpath,"$(CURDIR)/target/release" -o target/per_event
+	$(AS_USER) python checks/interfaces.py target/release/warpsched target/per_event \
 		crates/python/benches/per_event.py
 
 ## Install the command, the crates and the wheel as users do, with the oldest Rust that is promised.

@@ -32,6 +32,7 @@ done
 vvp -n "$OUT/waveform.vvp" -fst +waveform="$OUT/toy_gpu.fst" > /dev/null
 events() { warpsched events "$OUT/toy_gpu.$1" --map examples/toy-gpu/map.toml; }
 expect fail 'differ' cmp "$OUT"/toy_gpu.{vcd,fst}
+expect pass '"event":"release"' events fst
 expect pass 'identical' diff -s <(events vcd) <(events fst)
 expect fail 'barrier-release' warpsched check "$OUT/toy_gpu.fst" \
   --map examples/toy-gpu/map.toml --device examples/toy-gpu/device.toml

@@ -125,6 +125,8 @@ impl<C: Capacity, const BURST: usize> Checker<C, BURST> {
         self.finding.as_ref().map_or(Ok(()), |finding| Err(Stop::Broken(finding.violation.rule)))
     }
 
+    // Its frame holds a cycle's order, which `push` would otherwise probe for every record.
+    #[inline(never)]
     fn move_to(&mut self, cycle: Cycle, first: Option<&Record>) -> Result<(), Stop> {
         let is_reset = first.is_some_and(|record| record.event == Kind::Reset);
         let was_reset = if self.kinds == 0 { self.was_reset } else { self.has(Kind::Reset) };

@@ -80,9 +80,12 @@ impl<'de> de::Visitor<'de> for Fill<'_> {
                 Key::Event if event.is_none() => event = Some(map.next_value()?),
                 Key::Number(field) if shown >> field as u8 & 1 == 0 => {
                     shown |= 1 << field as u8;
-                    if let Number(Some(value)) = map.next_value()? {
-                        record.set(field, value).map_err(Error::custom)?;
-                    }
+                    let value = match map.next_value()? {
+                        Number::Null => continue,
+                        Number::Unsigned(value) => value.into(),
+                        Number::Signed(value) => value.into(),
+                    };
+                    record.set(field, value).map_err(Error::custom)?;
                 }
                 Key::Base => record.base = map.next_value::<Option<_>>()?.unwrap_or_default(),
                 Key::After => {
@@ -139,12 +142,16 @@ impl de::Visitor<'_> for Key {
 }
 
 /// An integer, a flag, digits in a string, or `null`.
-struct Number(Option<i128>);
+enum Number {
+    Null,
+    Unsigned(u64),
+    Signed(i64),
+}
 
 impl<'de> Deserialize<'de> for Number {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Number(None))
+        deserializer.deserialize_any(Self::Null)
     }
 }
 
@@ -160,15 +167,15 @@ impl de::Visitor<'_> for Number {
     }
 
     fn visit_bool<E>(self, flag: bool) -> Result<Self, E> {
-        Ok(Self(Some(flag.into())))
+        Ok(Self::Unsigned(flag.into()))
     }
 
     fn visit_u64<E>(self, value: u64) -> Result<Self, E> {
-        Ok(Self(Some(value.into())))
+        Ok(Self::Unsigned(value))
     }
 
     fn visit_i64<E>(self, value: i64) -> Result<Self, E> {
-        Ok(Self(Some(value.into())))
+        Ok(Self::Signed(value))
     }
 
     #[inline]
@@ -180,6 +187,6 @@ impl de::Visitor<'_> for Number {
             _ => None,
         };
         let value = value.ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))?;
-        Ok(Self(Some(value.into())))
+        Ok(Self::Unsigned(value))
     }
 }

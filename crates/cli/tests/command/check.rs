@@ -134,6 +134,12 @@ fn a_waveform_is_checked_by_its_map() {
             .0
             .contains("cycle 1 (line 4): not-ready")
     );
+    assert!(shell.refusal("events /dev/zero --map map.toml").contains("has to be a file"));
+    let shell = shell.with("wide.vcd", vcd.replace("2 # want [1:0]", "4000000000 # want"));
+    assert_eq!(
+        shell.refusal("events wide.vcd --map map.toml"),
+        "map.toml:5: `want` has 4000000000 bits; the limit is 1048576"
+    );
     let damaged = shell.refusal(&format!("check bad.vcd --map map.toml {device}"));
     assert_eq!(damaged, "bad.vcd: the waveform is damaged");
 }

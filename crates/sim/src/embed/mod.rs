@@ -10,10 +10,12 @@ pub use self::ask::ask;
 pub use self::model::Model;
 use crate::input::one_of;
 
-/// Makes large tables on the heap. They pass through the stack, and the caller's may be small.
+/// Makes large tables on the heap. Unless they are optimised into place, they pass through the
+/// stack, and the caller's may be small.
 pub(crate) fn boxed<T: Default + Send + 'static>() -> Result<Box<T>> {
     let builder = std::thread::Builder::new().stack_size(8 * size_of::<T>() + (1 << 20));
-    builder.spawn(Box::<T>::default)?.join().map_err(|_| anyhow!("no memory for the tables"))
+    let make = || Box::write(Box::new_zeroed(), T::default());
+    builder.spawn(make)?.join().map_err(|_| anyhow!("no memory for the tables"))
 }
 
 /// Memory admission for devices of these sizes, with the default rules where none are given.

@@ -16,7 +16,7 @@ pub fn parse_size(text: &str) -> Result<u64> {
         "k" | "kb" | "kib" => 10,
         "m" | "mb" | "mib" => 20,
         "g" | "gb" | "gib" => 30,
-        _ => anyhow::bail!("`{text}` is not a size; the units are B, KiB, MiB and GiB"),
+        _ => anyhow::bail!("`{text}` is not a number, or a size in B, KiB, MiB and GiB"),
     };
     let number: f64 = digits.trim().replace('_', "").parse().unwrap_or(f64::NAN);
     let bytes = number * f64::from(1 << shift);

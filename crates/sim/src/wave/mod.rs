@@ -13,7 +13,7 @@ use std::io::{BufRead, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use warpsched::check::Record;
 use wellen::stream::{Filter, StreamError, StreamingWaveform};
 use wellen::{FileFormat, LoadOptions, WellenError};
@@ -34,6 +34,8 @@ impl Waveform<std::io::BufReader<std::fs::File>> {
     /// Opens a VCD or FST file.
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
+        let is_file = path.metadata().context(name.clone())?.is_file();
+        ensure!(is_file, "{name}: a waveform has to be a file, as it is read out of order");
         let file = std::fs::File::open(path).context(name.clone())?;
         Self::new(std::io::BufReader::with_capacity(1 << 16, file), &name)
     }

@@ -8,6 +8,9 @@ use wellen::{Hierarchy, SignalRef, SignalValueRef, Var};
 use super::expr::{Bits, Expr, Node, mask};
 use crate::input::nearest;
 
+/// The widest signal that a map may read, as each of its values is held whole.
+const MAX_BITS: u32 = 1 << 20;
+
 /// Some bits of a signal that an expression reads.
 #[derive(Clone, Debug)]
 pub(super) struct Probe {
@@ -103,6 +106,7 @@ impl<'a> Signals<'a> {
         let var = self.find(name)?;
         let length = var.length(self.hierarchy).filter(|&length| length > 0);
         let length = length.ok_or_else(|| anyhow!("`{name}` is not a vector of bits"))?;
+        ensure!(length <= MAX_BITS, "`{name}` has {length} bits; the limit is {MAX_BITS}");
         let declared = var.index().filter(|index| index.width() == length);
         let (msb, lsb) = declared.map_or((i64::from(length) - 1, 0), |own| (own.msb(), own.lsb()));
         let position = |index: u64| {
