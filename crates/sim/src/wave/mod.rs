@@ -9,7 +9,7 @@ mod signals;
 #[cfg(test)]
 mod tests;
 
-use std::io::{BufRead, Seek};
+use std::io::{BufRead, Seek, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
@@ -43,7 +43,8 @@ impl Waveform<std::io::BufReader<std::fs::File>> {
 
 impl<R: BufRead + Seek + Send + Sync + 'static> Waveform<R> {
     /// Reads a header. Errors start with `name`.
-    pub fn new(input: R, name: &str) -> Result<Self> {
+    pub fn new(mut input: R, name: &str) -> Result<Self> {
+        check_sections(&mut input).context(name.to_owned())?;
         let stream = guarded(|| wellen::stream::read(input, &OPTIONS).map_err(explain));
         let stream = stream.context(name.to_owned())?;
         if stream.hierarchy().file_format() == FileFormat::Ghw {
@@ -89,6 +90,24 @@ impl<R: BufRead + Seek + Send + Sync + 'static> Waveform<R> {
             Err(StreamError::Wellen(error)) => Err(explain(error).context(self.name)),
         }
     }
+}
+
+/// An FST file is a chain of sections, the first of kind 0. The library would follow a damaged
+/// length in circles.
+fn check_sections(input: &mut (impl BufRead + Seek)) -> Result<()> {
+    if input.fill_buf()?.first() != Some(&0) {
+        return Ok(());
+    }
+    let (mut start, end) = (0, input.seek(SeekFrom::End(0))?);
+    while start < end {
+        let mut head = [0; 9];
+        input.seek(SeekFrom::Start(start)).and_then(|_| input.read_exact(&mut head)).ok();
+        let [_kind, length @ ..] = head;
+        let length = u64::from_be_bytes(length);
+        ensure!((8..end - start).contains(&length), "the waveform is cut short or damaged");
+        start += 1 + length;
+    }
+    Ok(input.rewind()?)
 }
 
 /// The waveform library panics on some damaged files, which are only bad input.

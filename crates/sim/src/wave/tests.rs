@@ -103,6 +103,10 @@ fn an_error_names_the_maps_line_and_the_cause() {
         let error = events(VCD.as_bytes(), &map.replace(right, wrong)).unwrap_err();
         assert!(error.starts_with(message), "{error}");
     }
+    let circle = [&[0, 0, 0, 0, 0, 0, 0, 0, 8][..], &[0xff; 9]].concat();
+    for fst in [&circle[..], &[0; 100], &[0]] {
+        assert_eq!(events(fst, &map), Err("w: the waveform is cut short or damaged".into()));
+    }
     assert_eq!(events(b"{}", &map), Err("w: not a VCD or FST waveform".into()));
 }
 
