@@ -21,9 +21,10 @@ threads = 128
 program = "loop 4 {{ r1 = load a; r2 = sp r1 }}"
 """
 OVERLAP = [
-    {"cycle": 0, "event": "launch", "kernel": 0, "blocks": 2, "threads": 32, "shared": 1024},
-    {"cycle": 900, "event": "place", "kernel": 0, "block": 0, "sm": 2, "base": {"shared": 0}},
-    {"cycle": 950, "event": "place", "kernel": 0, "block": 1, "sm": 2, "base": {"shared": 512}},
+    {"cycle": 0, "event": "launch", "kernel": 7, "blocks": 2, "threads": 32, "shared": 1024},
+    {"cycle": 900, "event": "place", "kernel": 7, "block": 0, "sm": 2, "base": {"shared": 0}},
+    {"cycle": 901, "event": "start", "sm": 2, "warp": 0},
+    {"cycle": 950, "event": "place", "kernel": 7, "block": 1, "sm": 2, "base": {"shared": 512}},
 ]
 # Runs after the page's own script: draws, zooms in, and leaves what it saw in the document.
 PROBE = """<script>
@@ -37,7 +38,10 @@ const pixels = (id, colour) => {
 draw();
 const seen = {
   blocks: starts.length, blockPixels: pixels("blocks", PALETTE[0]), redPixels: pixels("blocks", BARRIER),
+  inkedPixels: $("blocks").getContext("2d").getImageData(LEFT, 0, view.width, 500).data
+    .filter((alpha, at) => at % 4 === 3 && alpha > 0).length,
   issues: warps.reduce((sum, warp) => sum + warp.issues.length, 0), sm: view.sm, span: view.to - view.from,
+  warpKernels: warps.map((warp) => warp.lives[0]?.kernel?.id),
   keys: $("kernel-keys").textContent, images: document.images.length, summary: $("summary").textContent,
 };
 dispatchEvent(new KeyboardEvent("keydown", { key: "+" }));
@@ -78,14 +82,17 @@ def main(warpsched: str) -> int:
         log.write_text("\n".join(map(json.dumps, OVERLAP)))
         run = page("run", 0, "run", scenario, "--device", "fpga", "--events", events)
         check = page("check", 1, "check", log, "--device", "fpga")
+        large = page("large", 0, "run", "million-blocks", "--device", "h100")
         issues = events.read_text().count('"event":"issue","sm":0,')
 
     results = {
         "every block is drawn": run["blocks"] == 40 and run["blockPixels"] > 1000,
+        "so are a million": large["blocks"] == 1_000_000 and large["inkedPixels"] > 100_000,
         "every issue of the SM is there": run["issues"] == issues > 0,
         "a kernel's name stays text": run["keys"] == NAME and run["images"] == 0,
         "the + key zooms in": run["zoomed"] == run["span"] / 2,
         "a violation is marked": check["redPixels"] > 0 == run["redPixels"],
+        "a warp has its block's colour": check["warpKernels"] == [7],
         "its SM and its evidence are shown": check["sm"] == 2 and "overlap" in check["summary"],
     }
     failed = [name for name, holds in results.items() if not holds]

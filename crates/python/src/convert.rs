@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyInt};
-use pythonize::depythonize;
+use pyo3::types::{PyDict, PyInt, PyString};
+use pythonize::{Depythonizer, PythonizeError, depythonize};
+use serde_core::de::value::MapAccessDeserializer;
+use serde_core::de::{Deserialize, DeserializeSeed, Error, IntoDeserializer, MapAccess};
 use warpsched::check::Record;
 use warpsched_sim::Machine;
 use warpsched_sim::input::with_suggestion;
@@ -33,17 +35,49 @@ pub fn record<'py>(
     fields: Option<Dict<'py>>,
 ) -> PyResult<Record> {
     let py = cycle.py();
-    let line = fields.unwrap_or_else(|| PyDict::new(py));
-    for (name, value) in &line {
-        if !value.is_instance_of::<PyInt>() && value.hasattr(intern!(py, "__index__"))? {
-            let number = value.call_method0(intern!(py, "__index__"));
-            let why = |error: PyErr| bad_input(format_args!("`{name}`: {}", error.value(py)));
-            line.set_item(&name, number.map_err(why)?)?;
-        }
+    let head = [(intern!(py, "cycle"), cycle), (intern!(py, "event"), event)];
+    let head = head.map(|(name, value)| (name.clone().into_any(), value.clone()));
+    let entries = head.into_iter().chain(fields.into_iter().flatten());
+    let line = MapAccessDeserializer::new(Line { entries, entry: None });
+    Record::deserialize(line).map_err(|error| bad_input(with_suggestion(&error.to_string())))
+}
+
+/// A call's arguments as a map. Building a dict of them for `depythonize` takes twice as long.
+struct Line<'py, I> {
+    entries: I,
+    entry: Option<(Object<'py>, Object<'py>)>,
+}
+
+impl<'de, 'py, I: Iterator<Item = (Object<'py>, Object<'py>)>> MapAccess<'de> for Line<'py, I> {
+    type Error = PythonizeError;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        key: K,
+    ) -> Result<Option<K::Value>, Self::Error> {
+        self.entry = self.entries.next();
+        let read = |(name, _): &(_, _)| key.deserialize(&mut Depythonizer::from_object(name));
+        self.entry.as_ref().map(read).transpose()
     }
-    line.set_item(intern!(py, "cycle"), cycle)?;
-    line.set_item(intern!(py, "event"), event)?;
-    depythonize(&line).map_err(|error| bad_input(with_suggestion(&error.to_string())))
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(
+        &mut self,
+        seed: V,
+    ) -> Result<V::Value, Self::Error> {
+        let (name, mut value) = self.entry.take().expect("a key comes before its value");
+        let (py, is_int) = (name.py(), Object::is_instance_of::<PyInt>);
+        let index = intern!(py, "__index__");
+        if !is_int(&value) && !value.is_instance_of::<PyString>() && value.hasattr(index)? {
+            let why = |error: PyErr| Error::custom(format_args!("`{name}`: {}", error.value(py)));
+            value = value.call_method0(index).map_err::<PythonizeError, _>(why)?;
+        }
+        if is_int(&value)
+            && let Ok(number) = value.extract::<u64>()
+        {
+            return seed.deserialize(number.into_deserializer());
+        }
+        seed.deserialize(&mut Depythonizer::from_object(&value))
+    }
 }
 
 /// An event as a line of a log has it, except that masks are integers.
