@@ -2,7 +2,8 @@
 
 use warpsched::colocation::{Pair, Shape, Subject, Version};
 use warpsched::device::Charge;
-use warpsched::{Device, Resource, SmId};
+use warpsched::{Device, Event, KernelId, Resource, SmId};
+use warpsched_shadow::naive::Ledger;
 
 use crate::talk::{Talk, asking, kernel, small};
 
@@ -38,4 +39,19 @@ fn a_plan_counts_a_device_wide_resource_that_only_its_first_kernel_takes() {
     let pair = Pair { device: &device, subjects: shapes.map(Subject::new) };
     let [first, second] = pair.unchanged();
     assert_eq!([2, 3].map(|blocks| pair.room([Version { blocks, ..first }, second])), [2, 0]);
+}
+
+#[test]
+fn a_block_has_no_base_in_a_resource_that_it_takes_none_of() {
+    let (mut gpu, mut shadow) = (Talk::new(&small()), Ledger::new(&small()));
+    gpu.launch(kernel(1, 1, 1));
+    shadow.apply(0, &Event::Launch(kernel(1, 1, 1)));
+    let mut tables = gpu.gpu.dispatcher().tables().clone();
+    let kept = tables.allot(KernelId(1), SmId(0)).unwrap();
+    let mut given = kept;
+    given.base.shared = 4;
+    tables.commit(1, &Event::Place(given)).unwrap();
+    shadow.apply(1, &Event::Place(given));
+    assert_eq!(tables.placement(SmId(0), kept.block.slot), Some(kept));
+    assert_eq!(shadow.holders().next().unwrap().placement, kept);
 }

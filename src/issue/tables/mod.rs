@@ -301,7 +301,7 @@ impl<C: Capacity> SmTables<C> {
     #[inline(never)]
     fn oldest_running(&self, slots: u64) -> u64 {
         let running = self.live() & !self.waiting() & !self.state.held_back & slots;
-        (0..self.config.warp_limit)
+        (0..running.count_ones().min(self.config.warp_limit.into()))
             .fold(0, |chosen, _| chosen | self.ages.oldest(running & !chosen).map_or(0, bit))
     }
 

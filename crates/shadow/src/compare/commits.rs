@@ -3,15 +3,19 @@
 use warpsched::capacity::Row;
 use warpsched::dispatch::{DevicePlacement, DispatchTables};
 use warpsched::issue::{DeviceWarpPolicy, SmTables};
-use warpsched::{Cycle, Event, PlacementPolicy, SmId, WarpPolicy};
+use warpsched::{Capacity, Cycle, Event, PlacementPolicy, SmId, WarpPolicy};
 
-use super::{Tables, Trial, contents, snapshot};
+use super::{Trial, contents, on_fitting_tables, snapshot};
 use crate::{Dice, naive};
 
 /// The dispatcher's tables accept, hold and would choose what the shadow does.
 pub fn dispatcher_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
+    on_fitting_tables!(play_dispatcher, dice, trial)
+}
+
+fn play_dispatcher<C: Capacity>(dice: &mut Dice<'_>, trial: &mut Trial) {
     let device = trial.device.clone();
-    let (mut model, mut policy) = (DispatchTables::<Tables>::EMPTY, DevicePlacement::default());
+    let (mut model, mut policy) = (DispatchTables::<C>::EMPTY, DevicePlacement::default());
     model.configure(&device).expect("a valid device");
     policy.configure(&device);
     let mut shadow = naive::Dispatcher::new(&device);
@@ -64,9 +68,13 @@ pub fn dispatcher_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
 
 /// An SM's tables accept and hold what the shadow does, and its policy would pick the same warps.
 pub fn sm_commits(dice: &mut Dice<'_>, trial: &mut Trial) {
+    on_fitting_tables!(play_sm, dice, trial)
+}
+
+fn play_sm<C: Capacity>(dice: &mut Dice<'_>, trial: &mut Trial) {
     let device = trial.device.clone();
     let id = SmId(dice.within(0, device.sms - 1));
-    let (mut model, mut policy) = (SmTables::<Tables>::EMPTY, DeviceWarpPolicy::default());
+    let (mut model, mut policy) = (SmTables::<C>::EMPTY, DeviceWarpPolicy::default());
     model.configure(&device, id).expect("a valid device");
     policy.configure(&device);
     let mut shadow = naive::Scheduler::new(&device, id);

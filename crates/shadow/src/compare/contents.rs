@@ -3,9 +3,8 @@
 use warpsched::device::{Scope, Sharing};
 use warpsched::dispatch::DispatchTables;
 use warpsched::issue::SmTables;
-use warpsched::{Resource, SlotId, SmId, TenantId, WarpId};
+use warpsched::{Capacity, Resource, SlotId, SmId, TenantId, WarpId};
 
-use super::Tables;
 use crate::naive::{Kernel, Ledger, Scheduler, Standing, mask, unit};
 
 /// Asserts that two iterators give the same items.
@@ -18,7 +17,7 @@ macro_rules! assert_same {
 }
 
 /// Compares the kernels, the blocks and what they hold.
-pub fn dispatcher(model: &DispatchTables<Tables>, shadow: &Ledger) {
+pub fn dispatcher(model: &DispatchTables<impl Capacity>, shadow: &Ledger) {
     let (device, kernels) = (&shadow.device, &shadow.kernels);
     let id = |kernel: &Kernel| kernel.launch.kernel;
     assert_same!(model.kernels().map(|k| k.id), kernels.iter().map(id), "the kernels");
@@ -57,7 +56,12 @@ pub fn dispatcher(model: &DispatchTables<Tables>, shadow: &Ledger) {
 }
 
 /// Compares what the tables work out for one kernel on one SM, which is too slow to do for all.
-pub fn prospects(model: &DispatchTables<Tables>, shadow: &Ledger, kernel: &Kernel, sm: SmId) {
+pub fn prospects(
+    model: &DispatchTables<impl Capacity>,
+    shadow: &Ledger,
+    kernel: &Kernel,
+    sm: SmId,
+) {
     let id = kernel.launch.kernel;
     let blockers = || kernel.blockers.iter().copied();
     assert_same!(model.blockers(id).map(|k| k.id), blockers(), "the blockers of kernel {id}");
@@ -92,7 +96,7 @@ pub fn prospects(model: &DispatchTables<Tables>, shadow: &Ledger, kernel: &Kerne
 }
 
 /// Compares an SM's blocks, warps and barriers, and the decisions that are due.
-pub fn sm(model: &SmTables<Tables>, scheduler: &Scheduler) {
+pub fn sm(model: &SmTables<impl Capacity>, scheduler: &Scheduler) {
     let (shadow, device) = (&scheduler.sm, &scheduler.sm.device);
     let all = |count: u8| u64::MAX >> (64 - count);
     let live = mask(shadow.live().map(|warp| warp.slot));
@@ -144,7 +148,7 @@ pub fn sm(model: &SmTables<Tables>, scheduler: &Scheduler) {
 }
 
 /// Compares what an SM works out at the start of a cycle, which both sides have just begun.
-pub fn masks(model: &SmTables<Tables>, scheduler: &Scheduler) {
+pub fn masks(model: &SmTables<impl Capacity>, scheduler: &Scheduler) {
     let shadow = &scheduler.sm;
     let eligible = mask(shadow.live().filter(|warp| shadow.is_eligible(warp)).map(|w| w.slot));
     assert_eq!(model.held_back() & model.live(), shadow.held_back, "the warps held back");

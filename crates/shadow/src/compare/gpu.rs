@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use warpsched::device::{BarrierMembers, FreeAt, Sharing};
-use warpsched::{Arrival, Cap, Cycle, Device, Event, Gpu, Quota, Resource, SmId, TenantId, WarpId};
+use warpsched::{
+    Arrival, Cap, Capacity, Cycle, Device, Event, Gpu, Quota, Resource, SmId, TenantId, WarpId,
+};
 
 use super::audit::Audit;
-use super::{Tables, Trial, contents};
+use super::{Trial, contents, on_fitting_tables};
 use crate::naive::{Scheduler, Warp};
 use crate::{Dice, Shadow};
 
@@ -20,8 +22,12 @@ const DRAINED_BLOCKS: u32 = 20;
 /// The model makes the shadow's decisions and refuses what it does, whether it is stepped through
 /// every cycle or skips; and once the inputs stop, all admitted work finishes and leaves nothing.
 pub fn whole_gpu(dice: &mut Dice<'_>, trial: &mut Trial) {
+    on_fitting_tables!(play, dice, trial)
+}
+
+fn play<C: Capacity>(dice: &mut Dice<'_>, trial: &mut Trial) {
     let device = trial.device.clone();
-    let mut model = Box::new(Gpu::new());
+    let mut model = Box::new(Gpu::<C>::new());
     model.configure(&device).expect("a valid device");
     let (shadow, audit) = (Shadow::new(&device), Audit::default());
     let (now, skips) = (dice.origin(), dice.one_in(2));
@@ -75,7 +81,7 @@ impl Habits {
     }
 
     /// Gives one cycle's inputs, in the spec's order.
-    fn play(&self, device: &Device, dice: &mut Dice<'_>, pair: &mut Pair<'_>) {
+    fn play(&self, device: &Device, dice: &mut Dice<'_>, pair: &mut Pair<'_, impl Capacity>) {
         let issued = pair.issued();
         let (has_pairs, has_tenants) = (device.sharing != Sharing::None, device.tenants > 0);
         for index in 0..pair.shadow.sms.len() {
@@ -125,8 +131,8 @@ impl Habits {
 }
 
 /// The model and the shadow, in the same cycle.
-struct Pair<'a> {
-    model: Box<Gpu<Tables>>,
+struct Pair<'a, C: Capacity> {
+    model: Box<Gpu<C>>,
     shadow: Shadow,
     audit: Audit,
     trial: &'a mut Trial,
@@ -135,15 +141,18 @@ struct Pair<'a> {
     skips: bool,
 }
 
-impl Pair<'_> {
+impl<C: Capacity> Pair<'_, C> {
     fn offer(&mut self, event: Event) {
         let Self { model, shadow, now, .. } = self;
-        // Most of a whole `Gpu` is the tables of SMs that this device lacks.
-        let snapshot = |gpu: &Gpu<Tables>| {
-            let (dispatcher, sms) = (gpu.dispatcher().clone(), gpu.sms().to_vec());
-            move |gpu: &Gpu<Tables>| *gpu.dispatcher() == dispatcher && gpu.sms() == sms
+        // An input that can be refused reaches no SM but the one that it names.
+        let named = event.sm().map_or(0, |sm| usize::from(sm.0));
+        let snapshot = |gpu: &Gpu<C>| {
+            let (dispatcher, sm) = (gpu.dispatcher().clone(), gpu.sms().get(named).cloned());
+            move |gpu: &Gpu<C>| {
+                *gpu.dispatcher() == dispatcher && gpu.sms().get(named) == sm.as_ref()
+            }
         };
-        let input = |gpu: &mut Gpu<Tables>| gpu.input(*now, &event);
+        let input = |gpu: &mut Gpu<C>| gpu.input(*now, &event);
         if self.trial.offer((*now, &event), shadow.check(&event), &mut **model, input, snapshot) {
             shadow.input(*now, &event);
             self.audit.note(&event);

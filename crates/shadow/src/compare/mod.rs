@@ -24,6 +24,20 @@ use crate::naive::Broken;
 /// Table sizes for any device that [`Dice`] makes. Some of those fill them exactly.
 pub type Tables = Fixed<66, { 66 * 4 }, { 66 * 4 * 3 }, 8, 64, 64, 4, 1>;
 
+/// Table sizes for most of them. Snapshots take most of a trial's time, and these are much smaller.
+type Tiny = Fixed<5, { 5 * 6 }, { 5 * 6 * 3 }, 8, 16, 6, 4, 1>;
+
+/// Plays a property on the smaller tables if the trial's device fits them.
+macro_rules! on_fitting_tables {
+    ($play:ident, $dice:ident, $trial:ident) => {
+        match super::Tiny::check(&$trial.device) {
+            Ok(()) => $play::<super::Tiny>($dice, $trial),
+            Err(_) => $play::<super::Tables>($dice, $trial),
+        }
+    };
+}
+use on_fitting_tables;
+
 /// A property: it plays what the dice say, and notes in the trial what happened.
 pub type Property = fn(&mut Dice<'_>, &mut Trial);
 

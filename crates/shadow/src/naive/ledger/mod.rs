@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use warpsched::device::{FreeAt, Scope};
 use warpsched::{
-    Block, Cycle, Device, Event, KernelId, Launch, PerResource, Placement, SmId, TenantId,
+    Block, Cycle, Device, Event, KernelId, Launch, PerResource, Placement, Resource, SmId, TenantId,
 };
 
 use super::{Floor, Holder, Shape};
@@ -191,8 +191,12 @@ impl Ledger {
         });
     }
 
-    fn reserve(&mut self, placement: Placement) {
+    fn reserve(&mut self, mut placement: Placement) {
         let kernel = self.kernel(placement.block.kernel).expect("a known kernel");
+        // A block has no base in a resource that it takes none of, whatever it was given.
+        for resource in Resource::ALL.into_iter().filter(|&r| kernel.shape.need(r) == 0) {
+            placement.base[resource] = 0;
+        }
         let shape = self.charged_shape(kernel, &placement);
         (self.next_kernel_slot, self.local_mark) =
             (kernel.slot + 1, self.local_mark.max(kernel.launch.local));
