@@ -1,6 +1,8 @@
 //! The dispatcher on its own, and at limits that random devices do not reach.
 
-use warpsched::capacity::H100;
+use warpsched::capacity::{H100, Row};
+use warpsched::device::FreeAt;
+use warpsched::dispatch::DispatchTables;
 use warpsched::{
     Block, Cycle, Device, Dispatcher, Event, Gpu, KernelId, Launch, Rule, SlotId, SmId,
 };
@@ -116,4 +118,25 @@ fn an_unconfigured_model_refuses_work() {
 #[test]
 fn the_dispatcher_of_an_h100_fits_a_microcontroller() {
     assert!(size_of::<Dispatcher<H100>>() <= 96 << 10);
+}
+
+#[test]
+fn more_kernels_than_a_count_holds_leave_the_queue_as_it_was() {
+    let (mut tables, id) = (DispatchTables::<Tables>::EMPTY, KernelId(1));
+    tables.configure(&small()).unwrap();
+    let (cancel, finish) = (Event::Cancel { kernel: id }, Event::Finish { kernel: id });
+    for cycle in 0..70_000 {
+        for event in [Event::Launch(kernel(1, 1, 1)), cancel, cancel, finish] {
+            tables.commit(cycle, &event).unwrap();
+        }
+    }
+    assert_eq!((tables.head(70_000), tables.due_finish()), (None, None));
+}
+
+#[test]
+fn no_more_warps_exit_than_a_block_has() {
+    let gpu = Talk::running(&Device { free_at: FreeAt::Exit, ..small() }, 1);
+    let mut tables = gpu.gpu.dispatcher().tables().clone();
+    let block = tables.block(SmId(0), SlotId(0)).unwrap();
+    assert_eq!([(); 2].map(|()| tables.warp_exited(block)), [Ok(()), Err(Rule::WarpCount.into())]);
 }

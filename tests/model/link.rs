@@ -228,12 +228,13 @@ fn an_input_is_written_and_then_commanded_or_else_refused() {
 
 #[test]
 fn the_trace_becomes_events_and_keeps_the_counts_that_firmware_reads() {
-    let (mut link, mut lines) = (connected(&device()), Lines::default());
+    let (mut link, mut lines) =
+        (connected(&Device { schedulers: 4, ..device() }), Lines::default());
     [6, 7, 8].into_iter().for_each(|id| link.input(&launch(id), &mut lines).unwrap());
     assert_eq!(std::mem::take(&mut lines.0).len(), 3);
     link.spi().shows(
         "Cycle 0 16777215; Base 0 2; Carveout 0 32; Shape 0 1 2 2 1 3 0; Place 3 2 5
-        Start 3 2 9; Cycle 0 4; Issue 3 14; Lanes 3 2 7; Arrive 3 4 1 2 1; Release 3 6; Exit 3 8
+        Start 3 2 9; Cycle 0 4; Issue 3 22; Lanes 3 2 7; Arrive 3 4 1 2 1; Release 3 6; Exit 3 8
         Ready 3 65520; Common 3 1; Needs 3 2; Preempt 3 2; Retire 3 2; Shape 0 1 2 2 0 0 1
         Place 3 1 5; Place 3 0 6; Finish 0 0",
     );
@@ -242,9 +243,9 @@ fn the_trace_becomes_events_and_keeps_the_counts_that_firmware_reads() {
     let expected = [
         &format!("16777215 place kernel=7 block=5 sm=3 slot=2 {placed} partner=3 base.shared=512"),
         "16777215 start kernel=7 block=5 sm=3 slot=2 warp=9",
-        "16777220 issue sm=3 warp=2",
+        "16777220 issue sm=3 warp=4",
         "16777220 issue sm=3 warp=1",
-        "16777220 issue sm=3 warp=3",
+        "16777220 issue sm=3 warp=2",
         "16777220 lanes sm=3 warp=1 lanes=7",
         "16777220 arrive sm=3 warp=2 barrier=1 count=2",
         "16777220 release sm=3 warps=0x6",

@@ -74,6 +74,8 @@ fn a_register_lock_passes_warp_by_warp() {
     assert_eq!(gpu.order(4), [0, 1, 0, 1]);
     gpu.exit([1]);
     assert_eq!(gpu.order(4), [3, 0, 3, 0]);
+    let locks = gpu.gpu.sms()[0].tables().locks().unwrap();
+    assert_eq!([locks.denied(), locks.non_owners()], [0b0100, 0b1100]);
 }
 
 #[test]
@@ -82,6 +84,7 @@ fn the_shared_memory_lock_goes_to_the_first_to_ask_until_it_unlocks() {
     gpu.needs(0b1111, 0);
     gpu.ready(0b0100);
     assert_eq!(gpu.until(12), ["12: issue 2"], "taking the lock costs a cycle");
+    assert_eq!(gpu.gpu.sms()[0].tables().locks().unwrap().owners(), 0b1100);
     gpu.ready(0b0111);
     assert_eq!(gpu.order(2), [2, 2]);
     gpu.offer(Event::Unlock { sm: SmId(0), slot: SlotId(1) }).unwrap();

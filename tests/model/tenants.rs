@@ -1,8 +1,11 @@
 //! Caps, preemption and quotas, after Wang et al. (ISCA 2017), and how they meet the locks.
 
+use warpsched::capacity::Row;
 use warpsched::device::{QuotaScheme, Sharing, WarpChoice};
-use warpsched::issue::Counters;
-use warpsched::{Cap, Device, Event, KernelId, Launch, Quota, SmId, TenantId, WarpId};
+use warpsched::issue::{Counters, SmTables};
+use warpsched::{
+    Block, Cap, Device, Event, Fixed, KernelId, Launch, Placement, Quota, SmId, TenantId, WarpId,
+};
 
 use crate::sharing::{pairing, sharing};
 use crate::talk::{Talk, kernel, only, small};
@@ -48,7 +51,9 @@ fn a_lowered_cap_preempts_the_youngest_one_at_a_time_and_they_resume_first() {
     gpu.launch(of(0, kernel(1, 4, 1)));
     gpu.until(10);
     gpu.cap(0, 1, true);
-    assert_eq!(gpu.until(20), ["11: preempt 1.2"]);
+    assert_eq!(gpu.until(11), ["11: preempt 1.2"]);
+    assert_eq!(gpu.gpu.sms()[0].tables().due_preempt(), None);
+    assert!(gpu.until(20).is_empty());
     gpu.exit([2]);
     assert_eq!(gpu.until(30), ["21: retire 1.2", "22: preempt 1.1"]);
     gpu.exit([1]);
@@ -192,4 +197,22 @@ fn a_lock_owner_out_of_quota_goes_on_in_the_next_epoch() {
     assert_eq!(gpu.until(25), ["11: issue 0", "21: issue 0"]);
     gpu.exit([0]);
     assert_eq!(gpu.until(35), ["26: retire 1.0", "31: issue 1"]);
+}
+
+#[test]
+fn tables_without_pairs_still_gate_a_tenant() {
+    let mut tables = SmTables::<Fixed<1, 4, 4, 8, 8, 4, 1>>::EMPTY;
+    tables.configure(&Device { tenants: 1, ..small() }, SmId(0)).unwrap();
+    let (block, tenant) = (Block::default(), TenantId(0));
+    for event in [
+        Event::Place(Placement { block, warps: 1, tenant: Some(tenant), ..Placement::default() }),
+        Event::Start { block, warp: WarpId(2) },
+        Event::Quota(Quota { sm: SmId(0), tenant, share: 1, guaranteed: true }),
+        Event::Epoch,
+    ] {
+        tables.commit(0, &event).unwrap();
+    }
+    assert_eq!(tables.out_of_quota(), 0b100);
+    tables.begin(1);
+    assert_eq!(tables.held_back(), 0b100);
 }

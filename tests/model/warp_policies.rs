@@ -1,7 +1,7 @@
 //! Which warp issues, under each policy.
 
 use warpsched::device::WarpChoice::{self, *};
-use warpsched::{Device, Event, SmId};
+use warpsched::{Device, Event, SmId, WarpId};
 
 use crate::talk::{Talk, kernel, small};
 
@@ -70,6 +70,9 @@ fn each_scheduler_issues_one_of_its_own_warps() {
     assert_eq!([sm.issues(), sm.issues(), sm.issues()], [[0, 1], [2, 3], [4, 1]]);
     sm.ready(0b00101);
     assert_eq!(sm.issues(), [0]);
+    let own = &sm.gpu.sms()[0];
+    let next = Vec::from_iter((0..own.tables().schedulers()).map(|port| own.choose(port)));
+    assert_eq!(next, [Some(WarpId(2)), None]);
 }
 
 #[test]
@@ -119,4 +122,20 @@ fn on_silicon_a_stall_hands_over_to_the_youngest_and_the_oldest_runs_last() {
 fn on_silicon_a_yield_hands_over_for_one_cycle() {
     assert_eq!(issue_order(4, 2), format!("3322{}1100{}", rest_of("32"), rest_of("10")));
     assert_eq!(issue_order(1, 2), format!("00.{}", rest_of("0")));
+}
+
+#[test]
+fn a_warp_stays_the_oldest_however_many_come_and_go() {
+    let mut sm = Talk::new(&Device { warp_policy: Oldest, block_slots: 3, ..small() });
+    sm.launch(kernel(1, 200, 1));
+    sm.settle();
+    sm.exit([0, 1]);
+    for warp in [0, 1].repeat(70) {
+        sm.ready(0);
+        sm.settle();
+        sm.exit([warp]);
+        sm.settle();
+        sm.ready(0b111);
+        assert_eq!(sm.issues(), [2]);
+    }
 }

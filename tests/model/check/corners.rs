@@ -67,6 +67,11 @@ fn corners_of_an_sms_room() {
             ("5 retire block=0; 5 retire block=1", Fragmentation, 1),
         ],
     );
+    let larger = large.replace("8192", "8193");
+    reaches(
+        &format!("0 launch kernel=0 blocks=3 threads=64 shared=4096; {larger}; {three}"),
+        &[("5 retire block=1", Fragmentation, 0)],
+    );
 }
 
 #[test]

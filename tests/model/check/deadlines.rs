@@ -87,7 +87,8 @@ fn what_other_warps_do_puts_off_no_deadline() {
     let start = "0 launch kernel=0 blocks=2 threads=64; 2 start warp=0; 3 start warp=1
         4 start warp=2; 5 start warp=3; 8 arrive warp=0; 8 arrive warp=1; 9 release warps=0x3; 99 end";
     let tight = bench().set(|settings| settings.deadlines = Deadlines::all(10));
-    let again = "10 arrive warp=0; 10 arrive warp=1; 15 arrive warp=2";
+    let again = "10 arrive warp=0; 10 arrive warp=1; 15 arrive warp=2; 15 arrive warp=3
+        16 release warps=0xc";
     tight.fails(&format!("{start}; {again}"), ReleaseDeadline, 21);
     let ready = format!("{start}; 5 ready warps=0x4");
     tight.fails(&ready, IssueDeadline, 17);

@@ -92,6 +92,9 @@ fn pools_hold_less_than_their_sum() {
         (device.schedulers, device.resources.registers.size) = (2, 320);
     });
     pooled.twins(log, ["2 place", "2 place; 3 place"], OverCommit, 3);
+    let granular = pooled.device(|device| device.resources.registers.granule = 64);
+    let finding = granular.fails(&log.replace("2 place", "2 place; 3 place"), OverCommit, 3);
+    assert_eq!(finding.violation.to_string(), "over-commit: registers: 128 wanted, 64 present");
 }
 
 #[test]
@@ -178,6 +181,9 @@ fn only_ids_can_reorder_the_launches_of_one_cycle() {
     bench().twins(log, ["0 launch kernel=1", "1 launch kernel=1"], StreamOrder, 1);
     bench().twins(log, ["0 launch kernel=1", "0 launch after=2 kernel=1"], StreamOrder, 1);
     bench().at(Level::Policy).fails(log, StreamOrder, 1);
+    bench()
+        .open_ended()
+        .passes(&log.replace("2 retire", "0 launch kernel=3 warps=1; 2 place; 2 retire"));
     bench().passes(&log.replace("1 place kernel=1; 2 retire", "5 place kernel=1; 6 retire"));
 }
 
@@ -270,4 +276,11 @@ fn a_waived_barrier_lets_the_warp_go_on() {
         4 exit warp=0; 5 exit warp=1; 6 retire";
     bench().fails(log, BarrierWait, 4);
     bench().waiving(BarrierWait).passes(log);
+}
+
+#[test]
+fn a_warp_does_not_leave_with_those_of_its_barriers_last_round() {
+    let log = "0 launch kernel=0 threads=64; 1 start warp=0; 2 start warp=1; 4 ready warps=0x3
+        5 arrive warp=0 count=1; 6 arrive warp=1 count=2; 7 issue warp=0";
+    bench().open_ended().twins(log, ["issue warp=0", "issue warp=1"], BarrierWait, 7);
 }

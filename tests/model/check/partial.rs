@@ -282,6 +282,8 @@ fn a_warp_scheduler_alone_may_show_very_little() {
         // Unnamed warps take one block slot between them, beside any named block.
         &five,
         "1 start block=0 warps=1 warp=0; 2 start warp=1",
+        // Their warp slots come free as they exit.
+        "1 start warp=0; 2 exit warp=0; 3 start warp=0; 4 ready warps=0x1",
         // Each of them is released on its own, and may name any kernel.
         &format!("{five} 2 arrive warp=0; 2 arrive warp=1; 3 release warps=0x1 warp=0"),
         "1 issue kernel=5 warp=0; 2 issue kernel=5 warp=0",

@@ -64,6 +64,9 @@ fn a_choice_may_rest_on_the_state_within_its_window() {
 fn the_design_keeps_time() {
     let log = "0 launch kernel=0 threads=32; 1 place sm=0; 2 retire sm=0; 3 finish kernel=0";
     two_sms().device(|d| (d.launch_latency, d.free_latency) = (2000, 500)).passes(log);
+    let next = format!("{log}; 10 launch kernel=1 threads=32; 11 place sm=0");
+    let slow = two_sms().device(|device| device.free_latency = 500);
+    slow.twins(&next, ["11 place sm=0", "11 place sm=1"], SmChoice, 11);
 }
 
 #[test]
@@ -165,4 +168,14 @@ fn exact_follows_a_cycle_in_parts_and_a_clock_that_a_reset_sets_back() {
     checker.configure(&bench().device, &bench().settings, Level::Exact).unwrap();
     assert_eq!(run.iter().chain(&run).try_for_each(|record| checker.push(record)), Ok(()));
     assert_eq!((checker.finish(), checker.checks(CycleExact)), (Ok(()), 10));
+}
+
+#[test]
+fn the_base_of_a_resource_that_a_block_does_not_use_means_nothing() {
+    let log =
+        "0 launch kernel=0 threads=32 shared=64 barriers=0; 1 place base.shared=0 base.barriers=3";
+    let bench = bench().at(Level::Policy).open_ended();
+    let bench =
+        bench.device(|d| (d.resources.barriers.size, d.resources.barriers.ranged) = (8, true));
+    bench.twins(log, ["barriers=0", "barriers=1"], AddressChoice, 1);
 }

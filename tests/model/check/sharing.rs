@@ -103,3 +103,12 @@ fn a_throttled_warp_is_not_due_in_the_cycles_that_a_log_skips() {
     (90..95).for_each(|end| bench.passes(&format!("{log}; {end} end")));
     bench.fails(&format!("{log}; 5 throttle tenths=10; 90 end"), IssueDeadline, 17);
 }
+
+#[test]
+fn under_a_warp_limit_a_warp_is_due_from_when_an_older_one_is_held_back() {
+    let log = "0 launch kernel=0 warps=1 tenant=0; 0 launch kernel=1 warps=1; 1 start warp=0
+        2 start warp=1; 3 ready warps=0x2; 20 cap tenant=0 blocks=0 preempt=1; 21 preempt kernel=0
+        30 ready warps=0x2; 99 end";
+    let limited = with_a_tenant().device(|device| device.warp_limit = 1);
+    limited.set(|settings| settings.deadlines.issue = 10).fails(log, IssueDeadline, 33);
+}
