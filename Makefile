@@ -124,10 +124,11 @@ no-panic: tools-bare-metal
 		| grep "undefined symbol: the_model_can_panic"
 
 FUZZ_SECONDS := 10
+FUZZ_JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
-## Fuzz each target, or those in `TARGETS`, for `FUZZ_SECONDS`.
+## Fuzz each target, or those in `TARGETS`, for `FUZZ_SECONDS`, on `FUZZ_JOBS` cores.
 fuzz: tools-fuzz tools-verilator
-	python3 fuzz/campaign.py $(FUZZ_SECONDS) $(TARGETS)
+	python3 fuzz/campaign.py $(FUZZ_SECONDS) $(FUZZ_JOBS) $(TARGETS)
 
 ## Check that the model's tests can fail. `MUTANTS="--shard 0/20"` runs a sample.
 mutants: tools-mutants

@@ -1,7 +1,8 @@
 """Run fuzz targets for a while each, and print executions, coverage and the rules exercised.
 
-Usage: python3 fuzz/campaign.py SECONDS [TARGET...]
+Usage: python3 fuzz/campaign.py SECONDS JOBS [TARGET...]
 
+JOBS processes run at once; with more jobs than targets, several share a target and its corpus.
 With 0 seconds, each target makes the same few runs every time, as CI needs.
 """
 
@@ -10,6 +11,7 @@ import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -21,14 +23,16 @@ BUILD = ["--sanitizer", "none", "--codegen-units", "4", "--target-dir", str(BUIL
 REPEATABLE = ["-seed=1", "-runs=300", "-use_cmp=0", "-entropic=0", "-reload=0"]
 SEEDS = {"scenario": ROOT / "crates/sim/src/workload/builtin"}
 
+Run = subprocess.CompletedProcess[str]
+
 
 def last(pattern: str, text: str) -> int:
     return int((["0", *re.findall(pattern, text)])[-1])
 
 
-def fuzz(target: str, seconds: int, exercised: set[str]) -> bool:
-    """Run one target, and print its row or its failure."""
-    corpus = HERE / "corpus" / (target if seconds else "repeatable")
+def fuzz(target: str, worker: int, seconds: int) -> Run:
+    """Run one process on a target."""
+    corpus = HERE / "corpus" / ("" if seconds else "repeatable") / target
     if not seconds:
         shutil.rmtree(corpus, ignore_errors=True)
     corpus.mkdir(parents=True, exist_ok=True)
@@ -38,26 +42,32 @@ def fuzz(target: str, seconds: int, exercised: set[str]) -> bool:
     limits += [f"-max_total_time={seconds}"] if seconds else REPEATABLE
     binary = next(BUILT.glob(f"*/release/{target}"))
     report = [f"-artifact_prefix={HERE}/artifacts/{target}/", "-print_final_stats=1"]
-    (HERE / "artifacts" / target).mkdir(parents=True, exist_ok=True)
+    # A backtrace for each refused input would take most of a parser's time.
+    env = os.environ | {"FUZZ_WORKER": str(worker), "RUST_LIB_BACKTRACE": "0"}
     # The seeds go first and off the clock, as those of `rtl` build its simulators.
     for arguments in ([*folders[1:], "-runs=0"], [*folders, *limits]):
         command = [str(binary), *arguments, *report]
-        run = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        run = subprocess.run(command, capture_output=True, errors="replace", env=env, check=False)
         if run.returncode:
             break
-    if run.returncode:
-        failure = re.search(r"FAILURE.*(?=END OF FAILURE)", run.stderr, re.DOTALL)
-        print(f"{target} failed:\n{failure[0] if failure else run.stderr[-4000:]}", flush=True)
+    return run
+
+
+def summarise(target: str, runs: list[Run], exercised: set[str]) -> bool:
+    """Print a target's row, or its first failure."""
+    for failed in (run.stderr for run in runs if run.returncode):
+        failure = re.search(r"FAILURE.*(?=END OF FAILURE)", failed, re.DOTALL)
+        print(f"{target} failed:\n{failure[0] if failure else failed[-4000:]}", flush=True)
         return False
-    rules = set(re.findall(r"^rule: (\S+)", run.stderr, re.MULTILINE))
+    rules = {rule for run in runs for rule in re.findall(r"(?m)^rule: (\S+)", run.stderr)}
     exercised |= rules
-    executions = last(r"number_of_executed_units: (\d+)", run.stderr)
-    edges = last(r" cov: (\d+)", run.stderr)
+    executions = sum(last(r"number_of_executed_units: (\d+)", run.stderr) for run in runs)
+    edges = max(last(r" cov: (\d+)", run.stderr) for run in runs)
     print(f"{target:<12}{executions:>12,}{edges:>15,}{len(rules):>7}", flush=True)
     return True
 
 
-def main(seconds: int, targets: list[str]) -> int:
+def main(seconds: int, jobs: int, targets: list[str]) -> int:
     known = sorted(path.stem for path in (HERE / "fuzz_targets").glob("*.rs"))
     if unknown := set(targets) - set(known):
         sys.exit(f"no such target: {' '.join(unknown)}; there are {' '.join(known)}")
@@ -65,9 +75,14 @@ def main(seconds: int, targets: list[str]) -> int:
         return 1
     print(f"{'target':<12}{'executions':>12}{'edges covered':>15}{'rules':>7}")
     exercised: set[str] = set()
-    # A backtrace for each refused input would take most of a parser's time.
-    os.environ["RUST_LIB_BACKTRACE"] = "0"
-    passed = [fuzz(target, seconds, exercised) for target in targets or known]
+    targets = list(dict.fromkeys(targets or known))
+    workers = range(max(1, jobs // len(targets)) if seconds else 1)
+    with ThreadPoolExecutor(jobs) as pool:
+        started = {name: [pool.submit(fuzz, name, n, seconds) for n in workers] for name in targets}
+        passed = [
+            summarise(name, [run.result() for run in runs], exercised)
+            for name, runs in started.items()
+        ]
     spec = (ROOT / "docs/spec.md").read_text().partition("\n## Rules")[2]
     rules = re.findall(r"^\| `([a-z-]+)` \|", spec, re.MULTILINE)
     print(f"\nRules exercised: {' '.join(rule for rule in rules if rule in exercised)}")
@@ -76,6 +91,6 @@ def main(seconds: int, targets: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not sys.argv[1].isdigit():
+    if not re.fullmatch(r"\d+ [1-9]\d*", " ".join(sys.argv[1:3])):
         sys.exit(__doc__)
-    sys.exit(main(int(sys.argv[1]), sys.argv[2:]))
+    sys.exit(main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use warpsched::device::{Sharing, SmChoice};
-use warpsched::{Cycle, Device, Event};
+use warpsched::{Cycle, Device, Event, Occupancy, PerResource};
 use warpsched_rtl::{Cosim, RandomInputs, Replay};
 use warpsched_shadow::Dice;
 use warpsched_shadow::compare::follow;
@@ -19,6 +19,10 @@ const FOLLOWED: Cycle = 50_000;
 pub fn workload(bytes: &[u8], case: &mut Case) {
     let dice = &mut Dice::new(bytes);
     let machine = Machine::new("fuzz", dice.device());
+    // What a device reserves for each block can leave no room for the smallest kernel.
+    if Occupancy::new(&machine.device, 1, &PerResource::splat(0)).blocks() == 0 {
+        return;
+    }
     let workload = random_workload(dice, &machine.device);
     let (memory, name) = dice.pick(&[(Memory::Ideal, "ideal"), (Memory::Cached, "cached")]);
     case.replay(|case| format!("run {} --memory {name}", arguments(case, &workload, &machine)));

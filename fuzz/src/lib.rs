@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
-use std::{fs, panic, process};
+use std::{env, fs, panic, process};
 
 use warpsched::Rule;
 use warpsched::check::Record;
@@ -84,7 +84,9 @@ static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 /// Runs one input. It names each rule when it is first met, for `campaign.py` to collect.
 pub fn fuzz(name: &str, target: Target, bytes: &[u8]) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("artifacts").join(name);
+    // Processes that fuzz one target at once each need a folder of their own.
+    let worker = env::var_os("FUZZ_WORKER").unwrap_or_default();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("artifacts").join(name).join(worker);
     static SET_UP: Once = Once::new();
     SET_UP.call_once(|| {
         fs::create_dir_all(&folder).expect("a writable fuzz/artifacts");
