@@ -58,7 +58,10 @@ pub fn answer(path: &Path) -> Result<String> {
     writer.write_record(names.chain(["blocks_per_sm", "limited_by"]))?;
     for row in rows {
         let row = row?;
-        let cells = cells(&row, &header, &positions).with_context(|| at(&row))?;
+        let mut cells = cells(&row, &header, &positions).with_context(|| at(&row))?;
+        // Where cells end in semicolons, 8.6 is saved with a comma.
+        let cc = cells[0].replace(',', ".");
+        cells[0] = &cc;
         let occupancy = occupancy(cells).with_context(|| at(&row))?;
         let blocks = occupancy.map_or(String::new(), |occupancy| occupancy.blocks().to_string());
         let limits =
@@ -134,9 +137,9 @@ fn occupancy(cells: [&str; COLUMNS.len()]) -> Result<Option<Occupancy>> {
     Ok(Occupancy::with_hints(&device(cc)?, number("threads", threads)?, &request, hints))
 }
 
-/// The preset for `7.0`, for `7` or `7,0` as a spreadsheet saves that, or for a preset's own name.
+/// The preset for `7.0`, for `7` as a spreadsheet saves that, or for a preset's own name.
 fn device(cc: &str) -> Result<Device> {
-    let (major, minor) = cc.split_once(['.', ',']).unwrap_or((cc, ""));
+    let (major, minor) = cc.split_once('.').unwrap_or((cc, ""));
     let preset = format!("sm_{major}{:0<1}", minor.trim_end_matches('0'));
     let device = Device::preset(&preset).or_else(|| Device::preset(cc));
     device

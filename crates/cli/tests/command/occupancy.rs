@@ -33,7 +33,7 @@ fn a_batch_may_have_semicolons_or_tabs_and_units() {
     let cases = "# a, b\ncc;threads;regs;static_smem\n8,6;32;16;24 KiB\n";
     for cases in [cases.to_owned(), cases.replace(';', "\t")] {
         let printed = Shell::new().with("c.csv", cases).ok("occupancy --batch c.csv");
-        assert!(printed.ends_with(",4,shared\n"), "{printed}");
+        assert!(printed.ends_with("\n8.6,32,16,24 KiB,0,-1,none,0,1,4,shared\n"), "{printed}");
     }
 }
 
