@@ -60,7 +60,7 @@ def examples(text: str, scratch: Path) -> Iterator[str]:
             yield from run(f"cc -Werror -c {name} -I '{ROOT}/crates/capi/include'", folder, [])
         elif language == "toml" and "[[event]]" in block:
             # The map is read before the waveform.
-            yield from run(f"warpsched events /dev/null --map {name}", folder, ["not a VCD"], 2)
+            yield from run(f"warpsched events /dev/null --map {name}", folder, ["be a file"], 2)
         elif language == "toml" and "[dependencies]" not in block:
             yield from run(f"warpsched {'run' if '[[' in block else 'devices'} {name}", folder, [])
 
