@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use strum::VariantArray;
-use warpsched::Rule;
 use warpsched::check::{Deadlines, Field, Kind, Level, Record, Settings, Stop, WarpIds};
+use warpsched::{Device, Rule};
 use warpsched_shadow::Dice;
 use warpsched_shadow::compare::{Trial, whole_gpu};
 use warpsched_sim::Machine;
@@ -53,10 +53,15 @@ pub fn events(bytes: &[u8], case: &mut Case) {
             assert!(!report.is_some_and(|report| report.passed()), "a lost record goes unnoticed");
         }
         _ => {
-            machine.check = settings(dice);
+            if dice.one_in(2) {
+                machine.check = settings(dice);
+            }
             // The first violation ends a check, so few faults reach further than many.
             for _ in 0..dice.pick(&[1, 1, 2, 3, 8]) {
-                garble(dice, &mut records);
+                match dice.one_in(4) {
+                    true => misdescribe(dice, &mut machine.device),
+                    false => garble(dice, &mut records),
+                }
             }
             let shown = check(case, &machine, &records, level).map(|report| report.to_string());
             assert_ne!(shown.as_deref(), Some(""), "an empty report");
@@ -120,6 +125,19 @@ fn deadlines(dice: &mut Dice<'_>) -> Deadlines {
     let [place, start, issue, release, retire, finish] =
         [(); 6].map(|()| dice.pick(&[100, u32::MAX, 3, 0]));
     Deadlines { place, start, issue, release, retire, finish }
+}
+
+/// Changes one key, as if the design did not keep to its device file.
+fn misdescribe(dice: &mut Dice<'_>, device: &mut Device) {
+    match dice.within(0, 6) {
+        0 => device.overtaking = dice.variant(),
+        1 => device.placement = dice.variant(),
+        2 => device.warp_policy = dice.variant(),
+        3 => device.local_drain = true,
+        4 => device.share_sms = false,
+        5 => device.barrier_ids = 1,
+        _ => device.max_kernels = 1,
+    }
 }
 
 fn number(records: &mut [Record]) {

@@ -1,7 +1,11 @@
 //! Pairs of blocks and their locks, after Jatala, Anantpur and Karkare (HPDC 2016).
 
+use warpsched::capacity::Row;
 use warpsched::device::{ResourceSpec, Scope, Sharing, WarpChoice};
-use warpsched::{Device, Event, Footprint, Launch, Resource, SlotId, SmId};
+use warpsched::issue::SmTables;
+use warpsched::{
+    Block, Device, Event, Fixed, Footprint, Launch, Placement, Resource, SlotId, SmId, WarpId,
+};
 
 use crate::talk::{Talk, asking, kernel, only, small};
 
@@ -184,4 +188,15 @@ fn partners_fit_in_what_whole_blocks_leave_of_each_pool() {
     let launch = asking(kernel(1, 9, 2), Resource::Registers, 20);
     let footprint = Footprint::new(&device, &launch).unwrap();
     assert_eq!((footprint.occupancy, footprint.pairs), (2, 1));
+}
+
+#[test]
+fn tables_without_tenants_still_lock() {
+    let (mut tables, block) = (SmTables::<Fixed<1, 4, 4, 8, 8, 4, 0, 1>>::EMPTY, Block::default());
+    tables.configure(&sharing(Sharing::Shared), SmId(0)).unwrap();
+    tables.commit(0, &Event::Place(Placement { block, warps: 1, ..Placement::default() })).unwrap();
+    tables.commit(0, &Event::Start { block, warp: WarpId(2) }).unwrap();
+    tables.commit(0, &Event::Needs { sm: SmId(0), common: 0b100, memory: 0 }).unwrap();
+    tables.begin(1);
+    assert_eq!(tables.held_back(), 0b100);
 }

@@ -4,7 +4,8 @@ use warpsched::capacity::Row;
 use warpsched::device::{QuotaScheme, Sharing, WarpChoice};
 use warpsched::issue::{Counters, SmTables};
 use warpsched::{
-    Block, Cap, Device, Event, Fixed, KernelId, Launch, Placement, Quota, SmId, TenantId, WarpId,
+    Block, Cap, Device, Event, Fixed, KernelId, Launch, Placement, Quota, Rule, SmId, TenantId,
+    WarpId,
 };
 
 use crate::sharing::{pairing, sharing};
@@ -183,6 +184,18 @@ fn a_partner_that_was_on_its_way_gets_the_lock_of_a_preempted_owner() {
         assert_eq!(only("resume", gpu.drain()).len(), 1);
         assert_eq!(gpu.held(), (0, 0, 0));
     }
+}
+
+#[test]
+fn a_partner_that_lands_in_the_very_cycle_does_not_spare_the_victim() {
+    let device = Device { dispatch_latency: 10, dispatch_interval: 8, ..sharing(Sharing::Shared) };
+    let mut gpu = co_run(device.clone());
+    gpu.launch(of(0, pairing(&device, 2, 1)));
+    gpu.until(18);
+    gpu.cap(0, 0, true);
+    assert_eq!(gpu.until(19), ["19: place 1.1 on SM 0", "19: preempt 1.0"]);
+    let again = Event::Preempt(Block { kernel: KernelId(1), ..Block::default() });
+    assert_eq!(gpu.gpu.sms()[0].clone().commit(19, &again), Err(Rule::PreemptVictim.into()));
 }
 
 #[test]

@@ -129,11 +129,12 @@ fn a_warp_stays_the_oldest_however_many_come_and_go() {
     let mut sm = Talk::new(&Device { warp_policy: Oldest, block_slots: 3, ..small() });
     sm.launch(kernel(1, 200, 1));
     sm.settle();
-    sm.exit([0, 1]);
-    for warp in [0, 1].repeat(70) {
+    sm.exit([0]);
+    // Slot 2 has the oldest warp, and slot 0 the next oldest.
+    for _ in 0..140 {
         sm.ready(0);
         sm.settle();
-        sm.exit([warp]);
+        sm.exit([1]);
         sm.settle();
         sm.ready(0b111);
         assert_eq!(sm.issues(), [2]);
