@@ -14,5 +14,6 @@ ulimit -d 4000000
 
 caught=$(cat target/mutants.out/{caught,timeout}.txt | wc -l)
 viable=$((caught + $(wc -l < target/mutants.out/missed.txt)))
-echo "caught $caught of $viable viable mutants; survivors are in target/mutants.out/missed.txt"
+echo "caught $caught of $viable viable mutants; survivors that .cargo/survivors.txt does not explain:"
+sed -E 's/:[0-9]+:[0-9]+:/:/' target/mutants.out/missed.txt | grep -vxFf .cargo/survivors.txt || echo none
 ((viable > 0 && 100 * caught >= 95 * viable))
