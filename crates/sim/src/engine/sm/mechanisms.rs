@@ -151,7 +151,10 @@ impl<W: Hinted> Sm<W> {
                 done_with_common |= u64::from(done) << slot;
                 done
             };
-            if !waits && members(warps).all(is_done) {
+            // The warps that issued come first: each looks only as far as its next such access, so
+            // another warp's long way to its own is not searched again for every one of them.
+            let mut issued_first = members(warps & issued).chain(members(warps & !issued));
+            if !waits && issued_first.all(is_done) {
                 self.tell(now, Event::Unlock { sm: self.front.id, slot }, observer)?;
             }
         }
