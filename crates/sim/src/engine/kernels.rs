@@ -175,7 +175,8 @@ impl<'a> Kernels<'a> {
         };
         let unit_use = |pipe: Pipe| {
             let units = if pipe == Pipe::Memory { 1 } else { device.schedulers };
-            (pipe, share(counters.busy[pipe as usize], units))
+            // An interval counts in full at its issue, and may outlast the kernel.
+            (pipe, share(counters.busy[pipe as usize], units).min(1.0))
         };
         let hit_rate = |Hits { accesses, misses }| {
             (accesses > 0).then(|| (accesses - misses) as f64 / accesses as f64)

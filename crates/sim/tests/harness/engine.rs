@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use warpsched::issue::IssueView;
 use warpsched::{Cycle, Device, Event, Gpu, Small, WarpId, WarpPolicy};
 use warpsched_sim::workload::{Behaviour, Workload};
-use warpsched_sim::{Hinted, Memory, Outcome, Report, Simulation, Stall, Timing};
+use warpsched_sim::{Hinted, Memory, Outcome, Pipe, Report, Simulation, Stall, Timing};
 
 fn scenario(text: &str) -> Workload {
     Workload::from_scenario(text, "test.toml").unwrap()
@@ -70,6 +70,16 @@ fn cancels_and_resets_show_in_the_report() {
     assert_eq!(outcomes, [Outcome::Cancelled, Outcome::Reset, Outcome::Finished]);
     assert_eq!((report.kernels[0].blocks, report.kernels[1].end), (4, 5000));
     assert_eq!(report.kernels[2].blocks, 100);
+}
+
+#[test]
+fn a_unit_that_is_booked_past_a_reset_is_at_most_fully_used() {
+    let workload = scenario(
+        "resets = [200]\n[[kernel]]\nblocks = 4\nthreads = 128\nprogram = 'loop 9 { sp }'",
+    );
+    let timing = Timing { sp_interval: 10_000, ..Timing::default() };
+    let report = Simulation::new(&Device::fpga(), &timing, &workload).run().unwrap();
+    assert_eq!(report.kernels[0].unit_use[&Pipe::Sp], 1.0);
 }
 
 #[test]
