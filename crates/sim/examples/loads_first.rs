@@ -7,8 +7,8 @@ use warpsched::{Device, WarpId, WarpPolicy};
 use warpsched_sim::workload::Workload;
 use warpsched_sim::{Hint, Hinted, Machine, Pipe, Simulation};
 
-/// Runs the warps that have not yet missed in the L1, so that their loads are in flight while the
-/// others compute.
+/// Prefers a warp that is about to access memory, then one that has not yet missed in the L1, so
+/// that their loads are in flight while the others compute.
 #[derive(Clone, Default)]
 struct LoadsFirst {
     /// The warps whose next instruction is for the memory pipe.
