@@ -12,6 +12,7 @@ demo: tools-verilator
 ## Run every test, those that need Verilator and the manual's commands included.
 test: tools-verilator tools-icarus
 	cargo test --workspace --features warpsched-cli/verilator
+	target/debug/examples/loads_first | grep speed-up
 	$(AS_USER) python3 checks/manual.py
 
 EXAMPLES := $(CURDIR)/target/examples
@@ -145,7 +146,7 @@ accuracy:
 		$(if $(ACCEPT),--accept)
 
 ## Run the benchmarks, and rewrite the tables of docs/performance.md. DATA adds real traces.
-bench: tools-time
+bench: tools-time tools-verilator
 	rm -rf target/criterion
 	DATA="$(if $(DATA),$$(realpath "$(DATA)"))" \
 		cargo bench --package warpsched-sim --features bench --bench harness --bench model --bench decisions

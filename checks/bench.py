@@ -75,28 +75,28 @@ def replay(args: argparse.Namespace, meter: Meter) -> Table:
         return wanted and instructions(rows) > LEAST_INSTRUCTIONS
 
     source = "same run" if args.accelsim else "recorded"
-    table = [["Set", "Instructions", f"Accel-Sim ({source})", "Ours", "Ratio", "Its MiB", "Ours"]]
+    table = [["Set", "Instructions", f"Accel-Sim ({source})", "Ours", "Ratio"]]
+    table[0] += ["Without xz", "Its MiB", "Ours"]
     ratios = []
     for run, rows in study.reference(args.data).items():
         if not is_timed(run, rows):
             continue
         traces = study.as_run(args.data, rows, meter.scratch)
+        copy = runnable_by_accelsim(traces, meter.scratch / f"{run.name}-copy")
         theirs = sum(float(row["cpu_seconds"]) for row in rows)
         their_peak = max(float(row["max_rss_mib"]) for row in rows)
         if args.accelsim:
-            copy = runnable_by_accelsim(traces, meter.scratch / f"{run.name}-copy")
             theirs, their_peak = meter.once(run.accelsim(args.accelsim.resolve(), args.data, copy))
-        command = [args.warpsched, "run", traces, *run.options(args.data), "--json"]
-        ours, (_, peak) = meter.seconds(command), meter.once(command)
-        ratios.append(theirs / ours)
-        times = [f"{theirs:.1f} s", f"{ours * 1e3:.1f} ms", f"{theirs / ours:,.0f}x"]
+        command: Command = [args.warpsched, "run", *run.options(args.data), "--json"]
+        ours, plain = (meter.seconds([*command, files]) for files in (traces, copy))
+        _, peak = meter.once([*command, traces])
+        ratios.append((theirs / ours, theirs / plain))
+        times = [f"{theirs:.1f} s", f"{ours * 1e3:.1f} ms", *(f"{x:,.0f}x" for x in ratios[-1])]
         table.append(
             [run.name, f"{instructions(rows):,}", *times, f"{their_peak:.0f}", f"{peak:.1f}"]
         )
-    return [
-        *table,
-        ["Geometric mean", "", "", "", f"{statistics.geometric_mean(ratios):,.0f}x", "", ""],
-    ]
+    means = [f"{statistics.geometric_mean(column):,.0f}x" for column in zip(*ratios, strict=True)]
+    return [*table, ["Geometric mean", "", "", "", *means, "", ""]]
 
 
 def length(warpsched: Path, meter: Meter) -> Table:
@@ -108,6 +108,19 @@ def length(warpsched: Path, meter: Meter) -> Table:
         size = sum(file.stat().st_size for file in traces.iterdir()) / 2**20
         _, peak = meter.once([warpsched, "run", traces, "--device", "v100", "--json"])
         table.append([f"{blocks:,}", f"{size:.0f}", f"{peak:.1f}"])
+    return table
+
+
+def cosim(warpsched: Path) -> Table:
+    table = [["Workload", "Device", "`cosim`", "`run`", "Share"]]
+    for workload, device in (("compute", "fpga"), ("barriers", "fpga"), ("demo", "v100")):
+        # The first run may build the simulator.
+        whole, ours = (
+            min(study.timed([warpsched, verb, workload, "--device", device])[1] for _ in range(2))
+            for verb in ("cosim", "run")
+        )
+        times = [f"{whole:.2f} s", f"{ours:.3f} s", f"{ours / whole:.1%}"]
+        table.append([f"`{workload}`", f"`{device}`", *times])
     return table
 
 
@@ -179,6 +192,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         meter = Meter(args.time, Path(folder))
         tables = library(args) | {"length": length(args.warpsched, meter)}
+        tables["cosim"] = cosim(args.warpsched)
         if args.data:
             tables["replay"] = replay(args, meter)
     for name, table in tables.items():

@@ -73,13 +73,15 @@ fn cancels_and_resets_show_in_the_report() {
 }
 
 #[test]
-fn a_unit_that_is_booked_past_a_reset_is_at_most_fully_used() {
+fn a_unit_that_is_booked_past_a_reset_is_fully_used_and_stalls_its_warps() {
     let workload = scenario(
         "resets = [200]\n[[kernel]]\nblocks = 4\nthreads = 128\nprogram = 'loop 9 { sp }'",
     );
     let timing = Timing { sp_interval: 10_000, ..Timing::default() };
     let report = Simulation::new(&Device::fpga(), &timing, &workload).run().unwrap();
     assert_eq!(report.kernels[0].unit_use[&Pipe::Sp], 1.0);
+    let stalls = &report.kernels[0].stalls;
+    assert!(stalls[&Stall::UnitBusy] > 10 * stalls[&Stall::NotSelected], "{stalls:?}");
 }
 
 #[test]

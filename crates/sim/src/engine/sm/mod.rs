@@ -356,10 +356,12 @@ impl<W: Hinted> Sm<W> {
     fn stall(&self, now: Cycle, slot: u8) -> Stall {
         let (wait, tables) = (self.warps[usize::from(slot)].wait, self.model.tables());
         let is_blocked = self.mechanisms.as_ref().is_some_and(|m| m.blocked & bit(slot) != 0);
+        let Readiness { held, starved, .. } = self.front.masks;
         match wait.until() > now {
             _ if tables.waiting() & bit(slot) != 0 => Stall::Barrier,
             true => wait.reason(),
             false if is_blocked => Stall::HeldBack,
+            false if (held | starved) & bit(slot) != 0 => Stall::UnitBusy,
             false => Stall::NotSelected,
         }
     }
