@@ -175,6 +175,14 @@ impl Grid {
             }
         };
         let found = names.iter().map(find).collect::<Result<Vec<_>>>()?;
+        for &(axis, _) in &found {
+            let name = self.axes[axis].name.as_str();
+            ensure!(
+                matches!(self.loads[0], Load::Read(..))
+                    || ["memory", "placement", "warp_policy"].contains(&name),
+                "a random workload is drawn to fit its device, so no speed-up over `{name}` holds"
+            );
+        }
         Ok((!found.is_empty()).then_some(found))
     }
 

@@ -110,6 +110,7 @@ fn mistakes_show_before_the_first_run() {
         ("--warp-policy gto,lrrr", "did you mean `lrr`?"),
         ("--warp-policy gto,lrr --baseline gty", "unknown baseline `gty`"),
         ("--set sms=2,4 --set schedulers=2,4 --baseline 2", "ambiguous"),
+        ("--seeds 1-2 --set sms=1,2 --baseline sms=1", "no speed-up over `sms`"),
         ("--shard 0/2", "I counts from 1"),
         ("--seeds 0-4000000000", "more than 1000000 seeds"),
     ] {
