@@ -71,6 +71,9 @@ impl Grid {
         let mut axes =
             vec![first, Axis::new("device", devices), Axis::new("memory", &options.memory)];
         axes.extend(options.keys()?);
+        for Axis { name, values } in &axes {
+            ensure!(!values.iter().any(String::is_empty), "`{name}` has an empty value");
+        }
         let points =
             axes.iter().try_fold(1usize, |points, axis| points.checked_mul(axis.values.len()));
         ensure!(points.is_some_and(|points| points <= MAX_POINTS), "more than {MAX_POINTS} runs");
@@ -177,6 +180,8 @@ impl Grid {
         let found = names.iter().map(find).collect::<Result<Vec<_>>>()?;
         for &(axis, _) in &found {
             let name = self.axes[axis].name.as_str();
+            let given = found.iter().filter(|other| other.0 == axis).count();
+            ensure!(given == 1, "`{name}` has more than one baseline");
             ensure!(
                 matches!(self.loads[0], Load::Read(..))
                     || ["memory", "placement", "warp_policy"].contains(&name),

@@ -111,6 +111,8 @@ fn mistakes_show_before_the_first_run() {
         ("--warp-policy gto,lrr --baseline gty", "unknown baseline `gty`"),
         ("--set sms=2,4 --set schedulers=2,4 --baseline 2", "ambiguous"),
         ("--seeds 1-2 --set sms=1,2 --baseline sms=1", "no speed-up over `sms`"),
+        ("--warp-policy gto,lrr --baseline gto --baseline lrr", "more than one baseline"),
+        ("--warp-policy gto,lrr,", "`warp_policy` has an empty value"),
         ("--shard 0/2", "I counts from 1"),
         ("--seeds 0-4000000000", "more than 1000000 seeds"),
     ] {
