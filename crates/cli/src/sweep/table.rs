@@ -1,5 +1,7 @@
 //! A sweep's results as CSV: a column for each axis, then the figures.
 
+use std::collections::{HashMap, VecDeque};
+
 use anyhow::Result;
 use warpsched_sim::demangled;
 
@@ -25,6 +27,11 @@ pub fn render(
         let mut base = point.clone();
         baseline.into_iter().flatten().for_each(|&(axis, value)| base[axis] = value);
         let base = outcomes[grid.index(&base)].as_deref().unwrap_or_default();
+        // Jobs launch in another order on another device, so kernels are matched by name.
+        let mut base_cycles: HashMap<Option<&str>, VecDeque<Option<u64>>> = HashMap::new();
+        for row in base {
+            base_cycles.entry(row.kernel.as_deref()).or_default().push_back(row.cycles);
+        }
         for (kernel, row) in outcome.as_deref().unwrap_or(&no_figures).iter().enumerate() {
             let mut cells: Vec<String> = grid.labels(&point).into_iter().map(text).collect();
             if per_kernel {
@@ -33,10 +40,8 @@ pub fn render(
             }
             let ipc = ratio(row.warp_instructions, row.cycles);
             cells.extend([number(row.cycles), number(row.warp_instructions), ipc]);
-            let same_kernel = base.get(kernel).filter(|base| base.kernel == row.kernel);
-            cells.extend(
-                baseline.map(|_| ratio(same_kernel.and_then(|base| base.cycles), row.cycles)),
-            );
+            let before = base_cycles.entry(row.kernel.as_deref()).or_default().pop_front();
+            cells.extend(baseline.map(|_| ratio(before.flatten(), row.cycles)));
             cells.push(match (outcome, &row.mismatch) {
                 (Err(error), _) => format!("error: {error:#}"),
                 (_, Some(mismatch)) => format!("mismatch: {mismatch}"),

@@ -53,6 +53,12 @@ fn kernel_names_stay_text_and_are_demangled() {
 }
 
 #[test]
+fn a_kernel_has_a_speed_up_in_any_order_of_launch() {
+    let csv = Shell::new().ok("sweep all-papers --per-kernel --set sms=1,2 --baseline sms=1");
+    assert!(!column(&csv, "speedup").iter().any(String::is_empty), "{csv}");
+}
+
+#[test]
 fn shards_and_kills_give_the_same_table() {
     let shell = Shell::new();
     shell.ok(&format!("{GRID} -o whole.csv"));
