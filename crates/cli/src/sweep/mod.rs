@@ -109,7 +109,8 @@ pub fn run(args: Args) -> Result<Verdict> {
         progress.inc(1);
         outcome
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.map_or(0, usize::from));
+    let threads = args.jobs.map_or(0, usize::from).min(points.len());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
     // The model's tables pass through the stack on their way into a box.
     let pool = pool.stack_size(16 << 20).build()?;
     let outcomes: Vec<Outcome> =

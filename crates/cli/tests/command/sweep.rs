@@ -36,7 +36,7 @@ fn without_a_file_the_table_is_printed_and_nothing_is_kept() {
     let printed = shell.ok("sweep s.toml --set sms=1,2");
     assert_eq!(shell.ok("sweep s.toml --set sms=1,2 -o /dev/stdout"), printed);
     assert_eq!(std::fs::read_dir(shell.path("")).unwrap().count(), 1);
-    shell.ok("sweep s.toml --set sms=1,2 -o out.csv");
+    shell.ok("sweep s.toml --set sms=1,2 -o out.csv -j 100000");
     assert_eq!(shell.read("out.csv"), printed);
     assert_eq!(shell.refusal("sweep --shard 1/2"), "--shard needs a file as --output");
 }
