@@ -92,10 +92,13 @@ pub fn run(args: Args) -> Result<Verdict> {
 
     // The mismatch stands even if its waveform cannot be written.
     let waveform = verdict.as_ref().err().and_then(|mismatch| {
-        eprintln!("mismatch in cycle {}; running again for the waveform", mismatch.cycle);
+        output::note(format!(
+            "mismatch in cycle {}; running again for the waveform",
+            mismatch.cycle
+        ));
         let file = write_waveform(&cosim, stimulus, mismatch.cycle);
         status("");
-        file.inspect_err(|error| eprintln!("no waveform: {error:#}")).ok()
+        file.inspect_err(|error| output::note(format!("no waveform: {error:#}"))).ok()
     });
     let (passed, agreement) = (verdict.is_ok(), verdict.as_ref().ok().copied());
     let report =
@@ -112,7 +115,7 @@ fn write_waveform(cosim: &Cosim, stimulus: &dyn Stimulus, cycle: u64) -> Result<
 
 fn show(progress: Progress) {
     match progress {
-        Progress::Building => eprintln!("building the RTL with Verilator; later runs reuse it"),
+        Progress::Building => output::note("building the RTL with Verilator; later runs reuse it"),
         Progress::Compared(cycles) => status(&format!("cycle {cycles}")),
     }
 }

@@ -17,6 +17,11 @@ pub fn print(text: impl Display) -> Result<()> {
     Ok(unless_closed(writeln!(io::stdout().lock(), "{}", text.to_string().trim_end()))?)
 }
 
+/// Prints a line on stderr. Unlike `eprintln!`, it does not panic if nobody reads that.
+pub fn note(text: impl Display) {
+    _ = writeln!(io::stderr(), "{text}");
+}
+
 fn unless_closed(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }

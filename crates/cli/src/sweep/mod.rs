@@ -123,11 +123,12 @@ pub fn run(args: Args) -> Result<Verdict> {
         (Some(path), None) => {
             let table = table()?;
             OutputFile::create(path, &[])?.write(|out| out.write_all(table.as_bytes()))?;
-            eprintln!("{runs} runs are in {}", path.display());
+            output::note(format!("{runs} runs are in {}", path.display()));
         }
-        (Some(path), Some(_)) => {
-            eprintln!("{runs} runs are kept; run again without --shard to write {}", path.display())
-        }
+        (Some(path), Some(_)) => output::note(format!(
+            "{runs} runs are kept; run again without --shard to write {}",
+            path.display()
+        )),
     }
     let mut failures = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
     if let Some(first) = failures.next() {
@@ -139,7 +140,7 @@ pub fn run(args: Args) -> Result<Verdict> {
     if mismatches == 0 {
         return Ok(Verdict::Passed);
     }
-    eprintln!("in {mismatches} of them the RTL differs from the model");
+    output::note(format!("in {mismatches} of them the RTL differs from the model"));
     Ok(Verdict::Failed)
 }
 

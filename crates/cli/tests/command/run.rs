@@ -126,6 +126,17 @@ fn a_closed_pipe_ends_quietly() {
 }
 
 #[test]
+fn a_closed_stderr_changes_no_status() {
+    let shell = Shell::new();
+    for (words, status) in [("sweep -d fpga -o out.csv", 0), ("run absent", 2)] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let seen = shell.command(words).stderr(writer).status().unwrap();
+        assert_eq!(seen.code(), Some(status), "{words}");
+    }
+}
+
+#[test]
 fn exported_traces_replay_as_the_program_ran() {
     let program = "loop 5 { r1 = load a; r2 = sp r1 }; store a r2";
     let scenario = format!("[[kernel]]\nblocks = 3\nthreads = 64\nprogram = '{program}'");
