@@ -12,6 +12,9 @@ use tempfile::TempPath;
 use warpsched_sim::Machine;
 use warpsched_sim::workload::{LIST_NAMES, Workload};
 
+/// It may be redirected to a file, which is then the shell's to open and not ours to replace.
+const STDOUT: &str = "/dev/stdout";
+
 /// Prints `text` on stdout, ending in one newline.
 pub fn print(text: impl Display) -> Result<()> {
     Ok(unless_closed(writeln!(io::stdout().lock(), "{}", text.to_string().trim_end()))?)
@@ -53,7 +56,8 @@ pub fn ensure_distinct<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>) -> Re
 
 /// Whether it is a pipe or a device, which cannot be replaced.
 pub fn is_stream(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+    path == Path::new(STDOUT)
+        || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 /// Every file that running the workload at `path` on `machine` may read.
@@ -82,6 +86,12 @@ impl OutputFile {
     pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         let create = || {
             ensure!(!path.is_dir(), "it is a folder");
+            #[cfg(unix)]
+            if path == Path::new(STDOUT) {
+                use std::os::fd::AsFd;
+                let file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+                return Ok(Self { file, path: path.into(), draft: None });
+            }
             if is_stream(path) {
                 return Ok(Self { file: File::create(path)?, path: path.into(), draft: None });
             }

@@ -137,6 +137,14 @@ fn a_closed_stderr_changes_no_status() {
 }
 
 #[test]
+fn a_file_behind_stdout_is_not_replaced() {
+    let shell = Shell::new().with("all.csv", "earlier\n");
+    let file = std::fs::File::options().append(true).open(shell.path("all.csv")).unwrap();
+    assert!(shell.command("sweep -d fpga -o /dev/stdout").stdout(file).status().unwrap().success());
+    assert!(shell.read("all.csv").starts_with("earlier\nworkload,"));
+}
+
+#[test]
 fn exported_traces_replay_as_the_program_ran() {
     let program = "loop 5 { r1 = load a; r2 = sp r1 }; store a r2";
     let scenario = format!("[[kernel]]\nblocks = 3\nthreads = 64\nprogram = '{program}'");
