@@ -102,6 +102,8 @@ impl OutputFile {
                 path.parent().filter(|folder| folder.is_dir()).context("no such folder")?;
             let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
             let (file, draft) = draft.into_parts();
+            // A private file stays private, where the file system has permissions.
+            _ = path.metadata().and_then(|old| file.set_permissions(old.permissions()));
             Ok(Self { file, path, draft: Some(draft) })
         };
         create().with_context(|| format!("cannot write {}", path.display()))

@@ -145,6 +145,16 @@ fn a_file_behind_stdout_is_not_replaced() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_replaced_file_keeps_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+    let shell = Shell::new().with("log", "");
+    std::fs::set_permissions(shell.path("log"), std::fs::Permissions::from_mode(0o600)).unwrap();
+    shell.ok("run -d fpga --events log");
+    assert_eq!(shell.path("log").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
 fn exported_traces_replay_as_the_program_ran() {
     let program = "loop 5 { r1 = load a; r2 = sp r1 }; store a r2";
     let scenario = format!("[[kernel]]\nblocks = 3\nthreads = 64\nprogram = '{program}'");
