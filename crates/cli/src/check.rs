@@ -52,8 +52,8 @@ pub fn run(args: Args) -> Result<Verdict> {
     let name = args.log.display().to_string();
     let is_waveform =
         |end: &OsStr| end.eq_ignore_ascii_case("vcd") || end.eq_ignore_ascii_case("fst");
-    let inputs: Vec<_> =
-        machine.files.iter().chain([&args.log]).chain(&args.map).cloned().collect();
+    let source = if name == "-" { PathBuf::from("/dev/stdin") } else { args.log.clone() };
+    let inputs: Vec<_> = machine.files.iter().chain([&source]).chain(&args.map).cloned().collect();
     output::ensure_distinct(args.pictures.files())?;
     let mut timeline = Timeline::new(&args.pictures, &machine.device, Keep::End, &inputs)?;
     let mut take = |session: &mut Session, record: &Record| {

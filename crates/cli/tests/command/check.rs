@@ -73,6 +73,15 @@ fn a_gap_an_empty_log_and_a_missed_deadline_do_not_pass() {
 }
 
 #[test]
+fn a_page_never_replaces_the_log_on_stdin() {
+    let shell = shell(LOG);
+    let log = std::fs::File::open(shell.path("a.jsonl")).unwrap();
+    let output = shell.command("check - -d gpu.toml --report a.jsonl").stdin(log).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert_eq!(shell.read("a.jsonl"), LOG);
+}
+
+#[test]
 fn a_closed_pipe_changes_no_verdict() {
     let shell = shell(&LOG.replace("0x1", "0x2"));
     for option in ["--json", "--report /dev/stdout", "--perfetto /dev/stdout"] {
