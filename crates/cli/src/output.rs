@@ -25,7 +25,8 @@ pub fn note(text: impl Display) {
     _ = writeln!(io::stderr(), "{text}");
 }
 
-fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+/// The outcome of a write, for which a reader that has gone is no error.
+pub fn unless_closed(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 

@@ -54,12 +54,18 @@ pub fn run(args: Args) -> Result<Verdict> {
             if let Some(timeline) = &mut timeline {
                 timeline.record(&Record::from_event(cycle, event));
             }
-            Ok(log.as_mut().map_or(Ok(()), |log| log.event(cycle, event))?)
+            let logged = log.as_mut().map_or(Ok(()), |log| log.event(cycle, event));
+            if logged.is_err() && timeline.is_some() {
+                // The pictures are still wanted if the log's reader has stopped listening.
+                log = None;
+                return Ok(output::unless_closed(logged)?);
+            }
+            Ok(logged?)
         };
         simulation.run_observed(&mut observe)?
     };
 
-    log.map(|log| log.end(report.cycles)).transpose()?;
+    log.map(|log| output::unless_closed(log.end(report.cycles).map(drop))).transpose()?;
     events.map(OutputFile::finish).transpose()?;
     if let Some(timeline) = timeline {
         let title = format!("{} on {}", args.run.name().display(), machine.name);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use warpsched_sim::input::unknown;
 use warpsched_sim::machine::Setting;
 use warpsched_sim::workload::Workload;
@@ -35,6 +35,8 @@ pub struct Grid {
     /// By `--device` or, without any, by workload.
     machines: Vec<Machine>,
     own_devices: bool,
+    /// A hash of the command itself, whose results a rebuild may change.
+    build: u64,
 }
 
 impl Grid {
@@ -78,7 +80,7 @@ impl Grid {
             axes.iter().try_fold(1usize, |points, axis| points.checked_mul(axis.values.len()));
         ensure!(points.is_some_and(|points| points <= MAX_POINTS), "more than {MAX_POINTS} runs");
 
-        let grid = Self { axes, loads, machines: machines?, own_devices };
+        let grid = Self { axes, loads, machines: machines?, own_devices, build: build()? };
         for (axis, Axis { values, .. }) in grid.axes.iter().enumerate().skip(MEMORY) {
             for value in 0..values.len() {
                 let mut point = grid.point(0);
@@ -153,7 +155,7 @@ impl Grid {
         let (Load::Read(_, load) | Load::Random(load)) = self.loads[point[WORKLOAD]];
         let names: Vec<_> = self.axes.iter().map(|axis| &axis.name).collect();
         let machine = format!("{:?}", self.machine(point));
-        hash((env!("CARGO_PKG_VERSION"), mode, load, machine, names, self.labels(point)))
+        hash((self.build, mode, load, machine, names, self.labels(point)))
     }
 
     /// The axis and value that each name stands for, if there are any.
@@ -211,4 +213,9 @@ fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
+}
+
+fn build() -> Result<u64> {
+    let command = std::env::current_exe().and_then(std::fs::read);
+    Ok(hash(command.context("cannot read the command's own file")?))
 }

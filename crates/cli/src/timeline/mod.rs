@@ -13,7 +13,7 @@ use warpsched::{Cycle, Device, Event, Footprint, bits};
 pub use self::page::Subject;
 use crate::output::OutputFile;
 
-/// The most blocks, and the most warp events, that a picture holds.
+/// The most blocks, and the most warp events, that the page holds.
 const MAX_BLOCKS: usize = 2_000_000;
 const MAX_MARKS: usize = 1_000_000;
 
@@ -109,7 +109,9 @@ pub struct Timeline {
     launched: HashMap<u32, Kernel>,
     /// By SM.
     resident: Vec<Vec<Stay>>,
+    /// Those that are over: for the page, and all of them for Perfetto.
     stays: Bounded<Stay>,
+    exported: Vec<Stay>,
     /// By SM.
     marks: Vec<Bounded<Mark>>,
     cycle: Cycle,
@@ -135,13 +137,15 @@ impl Timeline {
             None => MAX_MARKS / usize::from(sms),
         };
         let marks = (0..sms).map(|sm| Bounded::new(marks(sm), keep)).collect();
+        let stays = Bounded::new(if page.is_some() { MAX_BLOCKS } else { 0 }, keep);
         Ok((page.is_some() || perfetto.is_some()).then(|| Self {
             device: device.clone(),
             page,
             perfetto,
             launched: HashMap::new(),
             resident: vec![Vec::new(); sms.into()],
-            stays: Bounded::new(MAX_BLOCKS, keep),
+            stays,
+            exported: Vec::new(),
             marks,
             cycle: 0,
         }))
@@ -180,7 +184,9 @@ impl Timeline {
     /// Writes the pictures.
     pub fn finish(mut self, subject: &Subject) -> Result<()> {
         self.close_all();
-        self.stays.items.make_contiguous().sort_by_key(|stay| (stay.sm, stay.lane, stay.start));
+        for stays in [self.stays.items.make_contiguous(), &mut self.exported] {
+            stays.sort_by_key(|stay| (stay.sm, stay.lane, stay.start));
+        }
         if let Some(output) = self.page.take() {
             output.write(|out| page::write(&self, subject, out))?;
         }
@@ -244,14 +250,19 @@ impl Timeline {
             Some(resident.remove(resident.iter().position(|stay| stay.is_named_by(record))?))
         });
         if let Some(stay) = { found }.next() {
-            self.stays.push(Stay { end: self.cycle, ..stay });
+            self.close(stay);
         }
     }
 
     fn close_all(&mut self) {
-        for stay in self.resident.iter_mut().flat_map(std::mem::take) {
-            self.stays.push(Stay { end: self.cycle, ..stay });
-        }
+        let stays: Vec<_> = self.resident.iter_mut().flat_map(std::mem::take).collect();
+        stays.into_iter().for_each(|stay| self.close(stay));
+    }
+
+    fn close(&mut self, stay: Stay) {
+        let stay = Stay { end: self.cycle, ..stay };
+        self.stays.push(stay);
+        self.exported.extend(self.perfetto.is_some().then_some(stay));
     }
 
     fn mark(&mut self, sm: u16, warp: u32, record: &Record) {

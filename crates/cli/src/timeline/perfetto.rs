@@ -23,7 +23,7 @@ pub(super) fn write(
     }
     let (mut names, mut row) = (HashMap::new(), String::new());
     let mut lane = None;
-    for stay in &timeline.stays.items {
+    for stay in &timeline.exported {
         if lane.replace((stay.sm, stay.lane)) != Some((stay.sm, stay.lane)) {
             let pid = process(stay.sm);
             row = format!(r#""pid":{pid},"tid":{}"#, pid * 1000 + u32::from(stay.lane));

@@ -41,3 +41,13 @@ fn a_name_cannot_end_the_script_of_the_page() {
     assert_eq!([page.matches("</script").count(), page.matches("<!--").count()], [1, 0]);
     assert!(page.contains(r#"k\u003c\"a\", 1>\u003c/script>"#));
 }
+
+#[test]
+fn the_page_is_written_though_the_logs_reader_has_gone() {
+    for workload in ["s.toml", "demo"] {
+        let (shell, closed) = (shell(), std::io::pipe().unwrap().1);
+        let words = format!("run {workload} -d fpga --events /dev/stdout --report page.html");
+        assert!(shell.command(&words).stdout(closed).status().unwrap().success());
+        assert!(shell.read("page.html").contains("</script"));
+    }
+}
