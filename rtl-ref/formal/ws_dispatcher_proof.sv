@@ -102,6 +102,46 @@ module ws_dispatcher_proof
         cover_full : cover (live_q == '1);
       end
     end
+
+    // Lemmas, without which the pipelined proof does not converge: the ledger adds up, and lists
+    // the ranges of the blocks that it is owed, in order.
+    always_comb begin
+      automatic amounts_t sum = u_dut.g_sm[sm].u_ledger.free_q;
+      automatic int warps = 32'(sum.warps), top = 0;
+      automatic logic agrees = 1'b1, is_listed = 1'b1;
+      automatic slots_t unused_count = '0;
+      for (int s = 0; s < BlockSlots; s++) begin
+        automatic amounts_t held = u_dut.g_sm[sm].u_ledger.held_q[s];
+        if (owed[s]) begin
+          agrees &= held.warps == warps_q[s];
+          warps += 32'(held.warps);
+          sum.barriers += held.barriers;
+          for (int p = 0; p < Schedulers; p++) sum.pools[p] += held.pools[p];
+        end else begin
+          unused_count = slots_t'({unused_count, 1'b1});
+        end
+      end
+      for (int h = 0; h < BlockSlots; h++) begin
+        automatic logic live;
+        automatic slot_t s;
+        automatic shared_t base, limit;
+        {live, s, base, limit} = u_dut.g_sm[sm].u_ledger.u_ranges.ranges_q[h];
+        if (live) begin
+          agrees &= is_listed && owed[s] && base == base_q[s] && 32'(base) >= top && limit > base;
+          agrees &= limit - base == size_q[s] && limit <= u_dut.g_sm[sm].u_ledger.carveout_q;
+          top = 32'(limit);
+        end
+        is_listed = live;
+      end
+      if (started_q) begin
+        ledger_agrees : assert (agrees);
+        slots_add_up : assert (unused_count == u_dut.g_sm[sm].u_ledger.unused_count_q);
+        warps_add_up : assert (warps == WarpSlots);
+        amounts_add_up : assert ({sum.barriers, sum.pools} == {
+          barriers_t'(BarrierGranules), {Schedulers{registers_t'(PoolGranules)}}
+        });
+      end
+    end
   end
 
   always_comb if (started_q) cover_finish : cover (finish.valid && !full);
