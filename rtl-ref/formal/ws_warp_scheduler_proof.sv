@@ -124,7 +124,7 @@ module ws_warp_scheduler_proof
   always_comb begin
     automatic warps_t below = '0;
     tied = live_q == u_dut.live && ready_q == u_dut.ready_q && waiting == u_dut.waiting;
-    tied &= taken == u_dut.u_blocks.taken_q && (live_q & ~taken | waiting & ~live_q) == '0;
+    tied &= (live_q & ~taken | waiting & ~live_q) == '0;
     for (int s = 0; s < BlockSlots; s++) begin
       automatic block_state_t block = blocks_q[s];
       tied &= block.warps == u_dut.owned[s] && (block.warps & below) == '0;
@@ -136,7 +136,11 @@ module ws_warp_scheduler_proof
       for (int b = 0; b < BarrierIds; b++) begin
         automatic barrier_state_t barrier = block.barriers[b];
         automatic int spare = 32'(barrier.count) - 1 - 32'(barrier.arrivals);
-        tied &= barrier.waiters == (block.warps & waiting & u_dut.u_barriers.at_q[b]);
+        automatic warps_t here = block.warps & waiting;
+        for (int i = 0; i < $bits(barrier_t); i++) begin
+          here &= b[i] ? u_dut.u_barriers.at_q[i] : ~u_dut.u_barriers.at_q[i];
+        end
+        tied &= barrier.waiters == here;
         tied &= u_dut.u_barriers.open_q[s][b] == (barrier.arrivals != '0);
         if (barrier.arrivals == '0) tied &= barrier == '0;
         else if (u_dut.u_barriers.counted_q[s][b] != (barrier.count != '0)) tied = 1'b0;

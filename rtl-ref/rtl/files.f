@@ -2,6 +2,7 @@ ws_config_pkg.sv
 ws_pkg.sv
 ws_delay.sv
 ws_index.sv
+ws_first.sv
 ws_kernel_table.sv
 ws_queue.sv
 ws_demand.sv

@@ -25,7 +25,8 @@ module ws_barriers
   ids_t [BlockSlots-1:0] open_q, complete;  // an open barrier has arrivals
   logic counted_q[BlockSlots][BarrierIds];  // its arrivals gave a count
   spare_t spare_q[BlockSlots][BarrierIds];  // the arrivals that it takes before the last one
-  warps_t waiting_q, at_q[BarrierIds];  // `at_q` has the barrier that each warp last arrived at
+  warps_t waiting_q;
+  warps_t at_q[$bits(barrier_t)];  // each bit of the barrier that each warp last arrived at
   warps_t arriving;
 
   assign waiting_o = waiting_q;
@@ -33,19 +34,22 @@ module ws_barriers
   // An arrival that expects all members always waits, so such a barrier needs no count of them:
   // it is complete when the block has no warp left that is anywhere else.
   always_comb begin
-    automatic warps_t waiters = '0;
-    complete   = '0;
-    released_o = '0;
+    automatic warps_t here = '0, opening = '0, freed = '0;
+    complete = '0;
     if (open_q != '0) begin
       for (int s = 0; s < BlockSlots; s++) begin
+        opening = '0;
         for (int b = 0; b < BarrierIds && open_q[s] >> b != '0; b++) begin
-          waiters = owned_i[s] & waiting_q & at_q[b];
+          here = '1;
+          for (int i = 0; i < $bits(barrier_t); i++) here &= b[i] ? at_q[i] : ~at_q[i];
           complete[s][b] = open_q[s][b] && !preempted_i[s] && (counted_q[s][b] ? spare_q[s][b] < 0
-              : !filling_i[s] && (owned_i[s] & live_i & ~waiters) == '0);
-          if (complete[s][b]) released_o |= waiters;
+              : !filling_i[s] && (owned_i[s] & (live_i & ~(waiting_q & here))) == '0);
+          if (complete[s][b]) opening |= here;
         end
+        freed |= owned_i[s] & opening;
       end
     end
+    released_o = freed & waiting_q;
   end
 
   always_comb begin
@@ -59,12 +63,10 @@ module ws_barriers
 
   always_ff @(posedge clk_i) begin
     if (advance_i && arriving != '0) begin
-      for (int b = 0; b < BarrierIds; b++) begin
-        automatic warps_t at = at_q[b] & ~arriving;
-        for (int p = 0; p < Schedulers; p++) begin
-          if (arrivals_i[p].barrier == barrier_t'(b)) at |= arrivals_i[p].warp & SlotsOf[p];
-        end
-        at_q[b] <= at;
+      for (int i = 0; i < $bits(barrier_t); i++) begin
+        automatic warps_t ones = '0;
+        for (int p = 0; p < Schedulers; p++) if (arrivals_i[p].barrier[i]) ones |= SlotsOf[p];
+        at_q[i] <= at_q[i] & ~arriving | ones & arriving;
       end
     end
 
@@ -77,17 +79,20 @@ module ws_barriers
         for (int s = 0; s < BlockSlots; s++) begin
           if ((owned_i[s] & arriving) != '0) begin
             for (int b = 0; b < BarrierIds; b++) begin
-              automatic warp_count_t arrivals = '0, count = '0;
+              automatic logic arrives = 1'b0;
+              automatic scheduler_t further = '0;  // the arrivals after the first
+              automatic warp_count_t count = arrivals_i[0].count;
               for (int p = 0; p < Schedulers; p++) begin
                 if ((owned_i[s] & arrivals_i[p].warp & SlotsOf[p]) != '0 &&
                     arrivals_i[p].barrier == barrier_t'(b)) begin
-                  arrivals += 1;
-                  count = arrivals_i[p].count;
+                  further += scheduler_t'(arrives);
+                  {arrives, count} = {1'b1, arrivals_i[p].count};
                 end
               end
-              if (arrivals != '0) begin
-                automatic spare_t spare = open[s][b] ? spare_q[s][b] : spare_t'(count) - 1'b1;
-                spare_q[s][b] <= spare - spare_t'(arrivals);
+              if (arrives) begin
+                automatic logic counting = open_q[s][b] && counted_q[s][b] && spare_q[s][b] >= 0;
+                automatic spare_t spare = counting ? spare_q[s][b] : spare_t'(count) - 1'b1;
+                spare_q[s][b] <= spare + ~spare_t'(further);  // less 1 + `further`
                 counted_q[s][b] <= count != '0;
                 open[s][b] = 1'b1;
               end

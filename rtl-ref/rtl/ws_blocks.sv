@@ -32,7 +32,7 @@ module ws_blocks
     warp_count_t warps;
   } placed_t;
 
-  warps_t live_q, taken_q, owned_q[BlockSlots];
+  warps_t live_q, owned_q[BlockSlots];
   slots_t filling_q, running_q, done_q;
   tag_t tag_q[BlockSlots];
   kernel_t kernel_q[BlockSlots];
@@ -58,19 +58,20 @@ module ws_blocks
   assign completes = starts && ordinal_q == first.warps;
 
   always_comb begin
-    automatic warps_t vacant = '0;
+    automatic warps_t taken = '0, vacant = '0;
     starting_o = '0;
     scheduler  = '0;
     if (starts) begin
+      for (int s = 0; s < BlockSlots; s++) taken |= owned_q[s];
       // The last match wins: the first scheduler with a free slot, at or after the turn if any is.
       for (int p = 2 * Schedulers - 1; p >= 0; p--) begin
-        vacant = ~taken_q & SlotsOf[p%Schedulers];
+        vacant = ~taken & SlotsOf[p%Schedulers];
         if (p >= 32'(turn_q) && vacant != '0) begin
           scheduler  = scheduler_t'(p % Schedulers);
           starting_o = vacant & -vacant;
         end
       end
-      vacant = ~taken_q;
+      vacant = ~taken;
       if (!rotate_i) starting_o = vacant & -vacant;
     end
   end
@@ -82,15 +83,8 @@ module ws_blocks
   // Retire and preempt.
 
   slot_t slot, victim;
-  warps_t vacated;
 
   assign retiring_o = done_q & -done_q;
-  always_comb begin
-    vacated = '0;
-    for (int s = 0; s < BlockSlots && done_q >> s != '0; s++) begin
-      if (retiring_o[s]) vacated |= owned_q[s];
-    end
-  end
   ws_index #(BlockSlots) u_slot_index (.onehot_i(retiring_o), .index_o(slot));
   assign retire_o = '{
           valid: done_q != '0,
@@ -113,7 +107,7 @@ module ws_blocks
     end
 
     if (rst_i) begin
-      {live_q, taken_q, filling_q, running_q, done_q, read_q, write_q, pause_q, turn_q} <= '0;
+      {live_q, filling_q, running_q, done_q, read_q, write_q, pause_q, turn_q} <= '0;
       ordinal_q <= 1;
       for (int s = 0; s < BlockSlots; s++) owned_q[s] <= '0;
     end else if (advance_i) begin
@@ -123,10 +117,10 @@ module ws_blocks
       for (int s = 0; s < BlockSlots && (running_q | filling_q) >> s != '0; s++) begin
         ended[s] = (owned_q[s] & live_q & ~exits_i) == '0;
       end
-      ended &= running_q | ((starting_o & exits_i) != '0 ? completed : '0);
+      // The only warp that can exit without being live is the one that starts.
+      ended &= running_q | ((exits_i & ~live_q) != '0 ? completed : '0);
 
       live_q <= (live_q | starting_o) & ~exits_i;
-      taken_q <= taken_q & ~vacated | starting_o;
       filling_q <= filling_q & ~completed | placed;
       running_q <= (running_q | completed) & ~ended;
       done_q <= done_q & ~retiring_o | ended;

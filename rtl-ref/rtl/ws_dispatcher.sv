@@ -82,7 +82,7 @@ module ws_dispatcher
 
   // StepDemand.
 
-  demand_t [BlockSlots-1:0] multiples, demand;
+  demand_t [BlockSlots-1:0] multiples, demand, late_demand;
   demand_t partner_multiple, partner_demand;
   local_t local_mark_q;
   logic above_mark, compare_valid, must_drain, attempt;
@@ -101,6 +101,9 @@ module ws_dispatcher
   assign above_mark = policy_i.local_drain && footprint.local_bytes > local_mark_q;
   ws_delay #($bits(demand) + $bits(demand_t), cycles(StepDemand, StepCompare)) u_multiples (
       .*, .data_i({multiples, partner_multiple}), .data_o({demand, partner_demand})
+  );
+  ws_delay #($bits(demand), cycles(StepCompare, StepRoom)) u_late (
+      .*, .data_i(demand), .data_o(late_demand)
   );
   ws_delay #($bits(carveout) + 2, cycles(StepDemand, StepCompare)) u_attempt (
       .*,
@@ -130,6 +133,7 @@ module ws_dispatcher
         .carveout_i   (carveout),
         .tpc_idle_i   (idle[Last:First] == '1),
         .idle_o       (idle[sm]),
+        .late_demand_i(late_demand),
         .room_o       (whole_room[sm]),
         .pair_room_o  (pair_room[sm]),
         .offer_o      (offers[sm]),

@@ -1,4 +1,7 @@
 // One scheduler's issue port: picks one of its eligible warps, under any policy.
+//
+// Each policy narrows the field to the warps that it favours, if any is eligible, and takes the
+// first of them: by age, in turn, or by slot.
 module ws_issue
   import ws_config_pkg::*, ws_pkg::*;
 #(
@@ -9,7 +12,7 @@ module ws_issue
     input logic advance_i,
 
     input warp_policy_e order_i,
-    input warps_t       active_limit_i,  // bit `active_warps` - 1
+    input warp_count_t  active_warps_i,
 
     // Each set covers the whole SM. Only this scheduler's slots are looked at.
     input  warps_t eligible_i,
@@ -18,72 +21,59 @@ module ws_issue
     input  warps_t long_wait_i,
     input  logic   starts_i,
     input  warps_t starting_i,
-    input  warps_t resting_i,  // warps that leave the active set
+    input  warps_t exits_i,
+    input  warps_t resting_i,  // other warps that leave the active set
     output warps_t issue_o
 );
   localparam warps_t Mine = SlotsOf[Scheduler];
 
-  warps_t older_q[WarpSlots];  // the warps that started before each
-  warps_t last_q, active_q;
-  logic greedy_q;  // no later warp has taken the slot of the last issue
-  warps_t eligible, above_last, by_age;
-  warps_t [1:0] candidates, in_turn;  // 1: among the active set; 0: among all
-  logic active_full;
+  warps_t before_q[WarpSlots];  // by age if the policy is, else by slot
+  warps_t last_q;  // the last issue, if the policy goes in turn
+  warps_t favoured_q;  // the active set, or the warp that a greedy policy stays with
+  logic full_q;  // the active set is; counting it would delay the pick
+  warps_t eligible, field;
+  logic greedy, by_age, in_turn;
 
-  assign eligible   = eligible_i & Mine;
-  assign above_last = order_i == Lowest ? '0 : -last_q & ~last_q;
-  assign candidates = {eligible & active_q, eligible};
-
-  for (genvar i = 0; i < 2; i++) begin : g_turn
-    warps_t above;
-    assign above = candidates[i] & above_last;
-    assign in_turn[i] = above != '0 ? above & -above : candidates[i] & -candidates[i];
-  end
+  assign greedy = order_i inside {Gto, Gty};
+  assign by_age = greedy || order_i inside {Oldest, OwnerFirst};
+  assign in_turn = !(by_age || order_i == Lowest);
+  assign eligible = eligible_i & Mine;
 
   always_comb begin
-    automatic warps_t more_than = '0;  // bit n: the set has more than n members
-    if (order_i == TwoLevel) begin
-      for (int w = Scheduler; w < WarpSlots; w += Schedulers) begin
-        if (active_q[w]) more_than = more_than << 1 | warps_t'(1);
-      end
-    end
-    active_full = (more_than & active_limit_i) != '0;
-  end
-
-  always_comb begin
-    automatic warps_t field = eligible;
+    field = eligible;
     if (HasPairs && order_i == OwnerFirst) begin
       if ((eligible & owners_i) != '0) field &= owners_i;
       else if ((eligible & ~non_owners_i) != '0) field &= ~non_owners_i;
     end
-    by_age = '0;
-    if (order_i inside {Gto, Gty} && greedy_q && (eligible & last_q) != '0) begin
-      by_age = last_q;
-    end else if (eligible != '0) begin
-      for (int w = Scheduler; w < WarpSlots; w += Schedulers) begin
-        automatic warps_t self = warps_t'(1) << w;
-        automatic warps_t rivals = (order_i == Gty ? ~older_q[w] : older_q[w]) & ~self;
-        if (field[w] && (field & rivals) == '0) by_age |= self;
-      end
-    end
-
-    if (order_i inside {Gto, Gty, Oldest, OwnerFirst}) issue_o = by_age;
-    else issue_o = Mine & (active_full && candidates[1] != '0 ? in_turn[1] : in_turn[0]);
+    if ((greedy || full_q) && (eligible & favoured_q) != '0) field &= favoured_q;
   end
 
-  always_ff @(posedge clk_i) begin
-    if (advance_i && starts_i) begin
-      for (int w = Scheduler; w < WarpSlots; w += Schedulers) begin
-        older_q[w] <= (starting_i[w] ? '1 : older_q[w]) & ~starting_i & Mine;
-      end
-    end
+  ws_first #(WarpSlots, Scheduler, Schedulers) u_first (
+      .set_i(field), .before_i(before_q), .early_i(-last_q & ~last_q), .first_o(issue_o)
+  );
 
+  always_ff @(posedge clk_i) begin
     if (rst_i) begin
-      {last_q, greedy_q, active_q} <= '0;
+      {last_q, favoured_q, full_q} <= '0;
+      for (int w = Scheduler; w < WarpSlots; w += Schedulers) before_q[w] <= '1;
     end else if (advance_i) begin
-      if (eligible != '0) last_q <= issue_o & Mine;
-      greedy_q <= eligible != '0 || greedy_q && (starting_i & last_q) == '0;
-      active_q <= (active_full ? active_q : active_q | issue_o & ~long_wait_i) & ~resting_i & Mine;
+      if (greedy) begin
+        favoured_q <= (eligible != '0 ? issue_o : favoured_q) & ~exits_i & Mine;
+      end else if (order_i == TwoLevel) begin
+        automatic warps_t staying = ~exits_i & ~resting_i & Mine;
+        automatic warps_t joining = full_q ? '0 : issue_o & ~favoured_q & ~long_wait_i & staying;
+        automatic logic one_short = warp_count_t'($countones(favoured_q)) == active_warps_i - 1'b1;
+        favoured_q <= favoured_q & staying | joining;
+        full_q <= (favoured_q & ~staying) == '0 && (full_q || one_short && joining != '0);
+      end
+
+      if (in_turn && eligible != '0) last_q <= issue_o & Mine;
+      if (by_age && starts_i) begin
+        for (int w = Scheduler; w < WarpSlots; w += Schedulers) begin
+          if (order_i == Gty) before_q[w] <= starting_i[w] ? '0 : before_q[w] | starting_i;
+          else before_q[w] <= starting_i[w] ? '1 : before_q[w] & ~starting_i;
+        end
+      end
     end
   end
 endmodule

@@ -40,6 +40,7 @@ module ws_kernel_table
   kernels_t valid_q, fresh_q, running_q, holding_q;  // fresh: has blocks never reserved
   kernel_count_t running_count_q;
   settle_t settle_q;  // cycles until a choice made before the last cancel has landed
+  logic settled_q;  // there are none
 
   kernels_t older_q[KernelSlots], blockers_q[KernelSlots];
   id_t id_q[KernelSlots];
@@ -63,13 +64,10 @@ module ws_kernel_table
   kernels_t done, finish, leaving, staying;
   kernel_t finish_kernel;
 
-  assign done = settle_q == '0 ? valid_q & ~unplaced_o & ~holding_q : '0;
-  always_comb begin
-    finish = '0;
-    if (done != '0) begin
-      for (int k = 0; k < KernelSlots; k++) finish[k] = done[k] && (older_q[k] & done) == '0;
-    end
-  end
+  assign done = settled_q ? valid_q & ~unplaced_o & ~holding_q : '0;
+  ws_first #(KernelSlots) u_finish (
+      .set_i(done), .before_i(older_q), .early_i('0), .first_o(finish)
+  );
   ws_index #(KernelSlots) u_finish_index (.onehot_i(finish), .index_o(finish_kernel));
   assign finish_o = '{valid: done != '0, id: id_q[finish_kernel]};
 
@@ -78,13 +76,14 @@ module ws_kernel_table
 
   // Commands. A launch into a full table takes the slot of the kernel that is finishing.
 
-  kernels_t vacant, named, waits_for, earlier;
+  kernels_t vacant, slot, named, waits_for, earlier;
   kernel_t launch_kernel;
 
   assign vacant   = ~valid_q;
   assign full_o   = vacant == '0 && !(advance_i && finish_o.valid);
-  assign launch_o = !command_i.launch ? '0 : vacant != '0 ? vacant & -vacant : leaving;
-  ws_index #(KernelSlots) u_launch_index (.onehot_i(launch_o), .index_o(launch_kernel));
+  assign slot     = vacant != '0 ? vacant & -vacant : finish;
+  assign launch_o = command_i.launch && !full_o ? slot : '0;
+  ws_index #(KernelSlots) u_launch_index (.onehot_i(slot), .index_o(launch_kernel));
 
   always_comb begin
     named = '0;
@@ -106,7 +105,7 @@ module ws_kernel_table
   always_ff @(posedge clk_i) begin
     if (command_i.launch || finish_o.valid) begin
       for (int k = 0; k < KernelSlots; k++) begin
-        older_q[k] <= launch_o[k] ? staying : older_q[k] & ~leaving;
+        older_q[k] <= launch_o[k] ? '1 : older_q[k] & ~launch_o;
         blockers_q[k] <= (launch_o[k] ? earlier : blockers_q[k]) & ~leaving;
         if (launch_o[k]) begin
           id_q[k] <= command_i.id;
@@ -176,6 +175,7 @@ module ws_kernel_table
       running_q <= '0;
       running_count_q <= '0;
       settle_q <= '0;
+      settled_q <= 1'b1;
     end else begin
       valid_q <= staying | launch_o;
       fresh_q <= fresh_q & ~exhausted & ~cancel_o | launch_o;
@@ -183,8 +183,13 @@ module ws_kernel_table
       if (starts_running != stops_running) begin
         running_count_q <= starts_running ? running_count_q + 1'b1 : running_count_q - 1'b1;
       end
-      if (cancel_o != '0) settle_q <= settle_t'(DispatchLatency);
-      else if (advance_i && settle_q != '0) settle_q <= settle_q - 1'b1;
+      if (cancel_o != '0) begin
+        settle_q  <= settle_t'(DispatchLatency);
+        settled_q <= DispatchLatency == 0;
+      end else if (advance_i && !settled_q) begin
+        settle_q  <= settle_q - 1'b1;
+        settled_q <= settle_q == 1;
+      end
     end
   end
 endmodule

@@ -15,6 +15,9 @@ module ws_ledger
     input  logic                     tpc_idle_i,
     output logic                     idle_o,
 
+    // At StepRoom.
+    input demand_t [BlockSlots-1:0] late_demand_i,
+
     // At StepChoose. Bit n says that n + 1 blocks fit.
     output slots_t room_o,
     output slots_t pair_room_o,
@@ -101,6 +104,7 @@ module ws_ledger
       .pair_size_i   (pair_charge.shared),
       .pair_fits_o   (pair_fits),
       .pair_base_o   (pair_base),
+      .demand_i      (late_demand_i),
       .room_o        (ranged_room),
       .base_o        (base),
       .reserve_slot_i(offer.slot),

@@ -293,8 +293,8 @@ package ws_pkg;
     StepHead,     // find the head of the queue
     StepFetch,    // read its footprint
     StepDemand,   // multiply that by 1 to BlockSlots
-    StepCompare,  // compare each multiple with what each SM has free
-    StepRoom,     // reduce to each SM's room
+    StepCompare,  // compare each multiple with what each SM has free, and measure its holes
+    StepRoom,     // compare with the holes, and reduce to each SM's room
     StepChoose,   // choose an SM
     StepReserve   // update the tables
   } step_e;

@@ -40,14 +40,9 @@ module ws_queue
   assign waiting = unplaced_i & ~entered_q & ~entering;
   assign candidates = unplaced_i & (entered_q | entering) & allowed_i;
 
-  always_comb begin
-    head = '0;
-    if (candidates != '0) begin
-      for (int k = 0; k < KernelSlots; k++) begin
-        if (candidates[k]) head[k] = (ahead_q[k] & candidates) == '0;
-      end
-    end
-  end
+  ws_first #(KernelSlots) u_head (
+      .set_i(candidates), .before_i(ahead_q), .early_i('0), .first_o(head)
+  );
   assign head_valid_o = candidates != '0;
   ws_index #(KernelSlots) u_head_index (.onehot_i(head), .index_o(head_o));
 
@@ -85,7 +80,7 @@ module ws_queue
         if (entered[k]) ahead &= ~(peers_q[k] & waiting);
         if (waiting[k]) ahead |= peers_q[k] & entered;
         ahead = outranks[k] ? ahead | launch_i : ahead & ~launch_i;
-        ahead_q[k] <= (launch_i[k] ? ~outranks : ahead) & ~(kernels_t'(1) << k);
+        ahead_q[k] <= launch_i[k] ? ~outranks : ahead;
         peers_q[k] <= launch_i[k] ? ties : ties[k] ? peers_q[k] | launch_i : peers_q[k] & ~launch_i;
       end
     end

@@ -28,30 +28,31 @@ module ws_quotas
 
   warps_t mine_q;
   quota_t share_q;
-  logic guaranteed_q, gated, active;
-  balance_t balance_q, share, balance;
+  logic guaranteed_q, gated, active, in_debt, spent;
+  balance_t balance_q, share, kept, balance;
   counters_t counters_q;
 
   assign gated = epoch_i.gating && share_q != '0;
   assign active = gated && (mine_q & live_i) != '0;
-  assign unspent_o = active && balance_q > 0;
-  assign held_o = gated && balance_q <= 0 ? mine_q : '0;
+  assign in_debt = balance_q[$left(balance_q)];
+  assign spent = in_debt || balance_q == '0;
+  assign unspent_o = active && !spent;
+  assign held_o = gated && spent ? mine_q : '0;
   assign share = balance_t'(share_q);
   assign counters_o = counters_q;
 
   always_comb begin
-    automatic balance_t debt = balance_q < 0 ? balance_q : '0;
-    automatic balance_t kept = balance_q;
-    automatic logic grants = epoch_i.starts;
+    automatic logic keeps = 1'b1, clips = 1'b0, grants = epoch_i.starts;
     if (epoch_i.starts) begin
       case (scheme_i)
-        Elastic:  kept = epoch_i.asked ? debt : '0;
-        Rollover: kept = !guaranteed_q ? debt : balance_q < share ? balance_q : share;
-        default:  kept = '0;
+        Elastic:  keeps = epoch_i.asked && in_debt;
+        Rollover: {keeps, clips} = {guaranteed_q || in_debt, guaranteed_q && balance_q >= share};
+        default:  keeps = 1'b0;
       endcase
     end else begin
       grants = scheme_i != Elastic && refill_i && active && !guaranteed_q;
     end
+    kept = clips ? share : keeps ? balance_q : '0;
     balance = grants ? kept + share : kept;
   end
 
@@ -75,7 +76,7 @@ module ws_quotas
           end
         end
         mine_q <= starts_mine_i ? mine_q | starting_i : mine_q & ~starting_i;
-        balance_q <= gated ? balance - balance_t'(lanes) : balance;
+        balance_q <= balance - (gated ? balance_t'(lanes) : '0);
         counters_q <= '{
             issues: counters_q.issues + 32'(issues),
             threads: counters_q.threads + 32'(lanes),

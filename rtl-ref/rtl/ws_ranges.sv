@@ -9,10 +9,9 @@ module ws_ranges
     input logic advance_i,
 
     // At StepCompare.
-    input logic                     attempt_i,
-    input demand_t [BlockSlots-1:0] demand_i,
-    input shared_t                  offered_i,   // the carve-out on offer
-    input shared_t                  carveout_i,  // the current one, the same if any range is live
+    input logic    attempt_i,
+    input shared_t offered_i,   // the carve-out on offer
+    input shared_t carveout_i,  // the current one, the same if any range is live
 
     // A second first fit, for a partner.
     input  shared_t pair_size_i,
@@ -20,8 +19,9 @@ module ws_ranges
     output shared_t pair_base_o,
 
     // At StepRoom. Bit n of the room says that n + 1 blocks fit.
-    output slots_t  room_o,
-    output shared_t base_o,
+    input  demand_t [BlockSlots-1:0] demand_i,
+    output slots_t                   room_o,
+    output shared_t                  base_o,
 
     // A range of size 0 is not kept, and freeing its slot does nothing.
     input logic              reserve_i,
@@ -39,27 +39,22 @@ module ws_ranges
   } range_t;
 
   typedef struct packed {
-    slot_count_t blocks;
+    logic exists;
     shared_t base;
+    shared_t size;
   } hole_t;
 
   range_t [BlockSlots-1:0] ranges_q;  // the live ones come first
   hole_t [BlockSlots-1:0] holes, holes_seen;
-  logic attempt_seen;
 
   // Hole h ends at range h. The one above a full list is left out, as no block slot is free then.
   always_comb begin
     automatic shared_t base = '0, size = '0;
-    automatic logic exists = attempt_i, fits = 1'b0;
+    automatic logic exists = attempt_i;
     {holes, pair_fits_o, pair_base_o} = '0;
     for (int h = 0; h < BlockSlots && exists; h++) begin
       size = (ranges_q[h].live ? ranges_q[h].base : h == 0 ? offered_i : carveout_i) - base;
-      holes[h].base = base;
-      fits = 1'b1;
-      for (int n = 0; n < BlockSlots && fits; n++) begin
-        fits = demand_i[n].possible && demand_i[n].shared <= size;
-        if (fits) holes[h].blocks = slot_count_t'(n + 1);
-      end
+      holes[h] = '{exists: 1'b1, base: base, size: size};
       if (HasPairs && !pair_fits_o && pair_size_i <= size) begin
         {pair_fits_o, pair_base_o} = {1'b1, base};
       end
@@ -68,20 +63,23 @@ module ws_ranges
     end
   end
 
-  ws_delay #($bits(holes) + 1, cycles(StepCompare, StepRoom)) u_holes (
-      .*, .data_i({attempt_i, holes}), .data_o({attempt_seen, holes_seen})
+  ws_delay #($bits(holes), cycles(StepCompare, StepRoom)) u_holes (
+      .*, .data_i(holes), .data_o(holes_seen)
   );
 
+  // Hole h has h ranges below it, so there are block slots for at most BlockSlots - h blocks.
   always_comb begin
-    automatic logic [bits_for(BlockSlots*BlockSlots)-1:0] blocks = '0;
-    base_o = '0;
-    if (attempt_seen) begin
-      for (int h = BlockSlots - 1; h >= 0; h--) begin
-        blocks += $bits(blocks)'(holes_seen[h].blocks);
-        if (holes_seen[h].blocks != '0) base_o = holes_seen[h].base;
+    automatic slots_t below = '0;
+    automatic logic fits = 1'b0;
+    {room_o, base_o} = '0;
+    for (int h = 0; h < BlockSlots && holes_seen[h].exists; h++) begin
+      {below, fits} = {room_o, 1'b1};
+      for (int n = 0; n < BlockSlots - h && fits; n++) begin
+        fits = demand_i[n].possible && demand_i[n].shared <= holes_seen[h].size;
+        if (fits) room_o |= ~(~below << n + 1);
+        if (fits && n == 0 && !below[0]) base_o = holes_seen[h].base;
       end
     end
-    room_o = ~(~slots_t'(0) << blocks);
   end
 
   // Each free closes a gap in the list, and then a reservation opens one. Whether a range lies
@@ -101,7 +99,8 @@ module ws_ranges
           live: 1'b1, slot: reserve_slot_i, base: reserve_base_i,
           limit: reserve_base_i + reserve_size_i
       };
-      list[BlockSlots] = '{'0, adding};
+      list[BlockSlots] = '{ranges_q[BlockSlots-1], adding};
+      list[BlockSlots].range.live = 1'b0;
       for (int i = 0; i < BlockSlots; i++) begin
         list[i].range = ranges_q[i];
         list[i].moves_up = adding && (!ranges_q[i].live || ranges_q[i].base > reserve_base_i);

@@ -32,6 +32,8 @@ module ws_tenancy
   // Saved blocks go before new ones, so there are never more than the device holds at once.
   localparam int Bits = bits_for(Sms * BlockSlots - 1);
   typedef logic [Bits:0] pointer_t;
+  // The blocks of one cycle go to adjacent entries, so entries this far apart can share an input.
+  localparam int Lanes = 2 ** $clog2(Sms);
 
   kernels_t members_q[Tenants], cancelled_q;
   block_t list_q[Tenants][2**Bits];
@@ -70,13 +72,19 @@ module ws_tenancy
       automatic pointer_t read = read_q[t], write = write_q[t];
       members_q[t] <= launch_tenant_i[t] ? members_q[t] | launch_i : members_q[t] & ~launch_i;
       if (advance_i) begin
+        automatic logic [2**Bits-1:0] written = '0;
+        automatic block_t [Lanes-1:0] lanes = {Lanes{block_t'(free_i[0].block)}};
         // A cancel may have emptied the list since the choice.
         if (resume_i && reserve_tenant_i[t] && has_saved[t]) read++;
         for (int sm = 0; sm < Sms; sm++) begin
           if (free_i[sm].saved && free_i[sm].tenant[t] && !cancelled_q[free_i[sm].kernel]) begin
-            list_q[t][write[Bits-1:0]] <= block_t'(free_i[sm].block);
+            lanes[32'(write)%Lanes] = block_t'(free_i[sm].block);
+            written[write[Bits-1:0]] = 1'b1;
             write++;
           end
+        end
+        for (int e = 0; e < 2 ** Bits && written != '0; e++) begin
+          if (written[e]) list_q[t][e] <= lanes[e%Lanes];
         end
       end
       if ((cancel_i & running_i & members_q[t]) != '0) write = read;

@@ -26,13 +26,11 @@ module ws_warp_scheduler
   tenants_t start_tenant;
   write_e written;
   per_scheduler_t issue;
-  warps_t active_limit;
 
   assign placed = slots_t'(place_i.valid && place_i.sm == sm_i) << place_i.slot;
   assign written = write_i.sm == sm_i ? write_i.kind : WriteNothing;
   assign runnable = live & ~waiting & ready_q & ~frozen;
   assign eligible = runnable & ~locked_out & ~spent;
-  assign active_limit = warps_t'((WarpSlots + 1)'(1) << policy_i.active_warps >> 1);
 
   always_ff @(posedge clk_i) begin
     if (rst_i) {ready_q, long_wait_q} <= '0;
@@ -77,14 +75,15 @@ module ws_warp_scheduler
     ws_issue #(p) u_issue (
         .*,
         .order_i       (policy_i.order),
-        .active_limit_i(active_limit),
+        .active_warps_i(policy_i.active_warps),
         .eligible_i    (eligible),
         .owners_i      (owners),
         .non_owners_i  (non_owners),
         .long_wait_i   (long_wait_q),
         .starts_i      (trace_o.start.valid),
         .starting_i    (starting),
-        .resting_i     (report_i.exits | stopping | report_i.long_wait),
+        .exits_i       (report_i.exits),
+        .resting_i     (stopping | report_i.long_wait),
         .issue_o       (issue[p])
     );
   end

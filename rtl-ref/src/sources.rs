@@ -16,10 +16,10 @@ macro_rules! embed {
 
 const RTL: &[(&str, &str)] = embed!("rtl":
     "files.f" "lint.vlt" "ws_barriers.sv" "ws_blocks.sv" "ws_caps.sv" "ws_choice.sv"
-    "ws_config_pkg.sv" "ws_delay.sv" "ws_demand.sv" "ws_dispatcher.sv" "ws_epoch.sv" "ws_fits.sv"
-    "ws_gpu.sv" "ws_index.sv" "ws_issue.sv" "ws_kernel_table.sv" "ws_ledger.sv" "ws_locks.sv"
-    "ws_pairs.sv" "ws_pkg.sv" "ws_preempt.sv" "ws_queue.sv" "ws_quotas.sv" "ws_ranges.sv"
-    "ws_tenancy.sv" "ws_warp_scheduler.sv"
+    "ws_config_pkg.sv" "ws_delay.sv" "ws_demand.sv" "ws_dispatcher.sv" "ws_epoch.sv" "ws_first.sv"
+    "ws_fits.sv" "ws_gpu.sv" "ws_index.sv" "ws_issue.sv" "ws_kernel_table.sv" "ws_ledger.sv"
+    "ws_locks.sv" "ws_pairs.sv" "ws_pkg.sv" "ws_preempt.sv" "ws_queue.sv" "ws_quotas.sv"
+    "ws_ranges.sv" "ws_tenancy.sv" "ws_warp_scheduler.sv"
 );
 const TESTBENCH: &[(&str, &str)] = embed!("sim": "cosim.vlt" "main.cpp" "ws_cosim.sv");
 const FPGA: &[(&str, &str)] = embed!("fpga":
