@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 PYTHON_SOURCE := $(wildcard tools/*.py crates/no-panic/*.py crates/firmware/*.py fuzz/*.py checks/*.py rtl-ref/*/*.py)
 
-.PHONY: demo test cosim-campaign fpga prove lint bare-metal firmware no-panic mutants fuzz papers
+.PHONY: demo test cosim-campaign fpga bitstream prove lint bare-metal firmware no-panic mutants fuzz papers
 
 ## Co-simulate the built-in demo: the reference RTL against the model, cycle by cycle.
 demo: tools-verilator
@@ -55,9 +55,15 @@ packages: tools-bare-metal tools-verilator wheel-dev
 cosim-campaign: tools-verilator
 	cargo test --package warpsched-rtl --features verilator --test cosim -- --ignored --nocapture
 
-## Place and route the RTL for an ECP5, and check the figures in docs/rtl.md.
+FPGA_PYTHON := PATH="$(TOOLS)/nextpnr/bin:$(TOOLS)/yosys/bin:$$PATH" python3
+
+## Build the FPGA top for an ECP5, and check the figures in docs/fpga.md. DESIGNS picks some rows.
 fpga: tools-yosys tools-nextpnr
-	PATH="$(TOOLS)/nextpnr/bin:$(TOOLS)/yosys/bin:$$PATH" python3 rtl-ref/fpga/measure.py $(WITH)
+	$(FPGA_PYTHON) rtl-ref/fpga/measure.py $(DESIGNS)
+
+## Make a bitstream of the FPGA top, for the pins and the clock in the file LPF.
+bitstream: tools-yosys tools-nextpnr
+	$(FPGA_PYTHON) rtl-ref/fpga/flow.py "$(LPF)"
 
 ## Prove the RTL's properties at small sizes. TASKS picks some from rtl-ref/formal/proofs.sby.
 prove: tools-yosys tools-sby
@@ -83,7 +89,6 @@ lint: tools-bare-metal tools-lint tools-verilator tools-fusesoc
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
-	$(VERILATOR_LINT) rtl-ref/fpga/ws_registered_gpu.sv --top-module ws_registered_gpu
 	PATH="$(TOOLS)/fusesoc/bin:$(TOOLS)/verilator/bin:$$PATH" fusesoc --cores-root rtl-ref \
 		run --build-root target/fusesoc --target lint warpsched
 	$(VERILATOR_LINT) rtl-ref/sim/ws_cosim.sv --top-module ws_cosim
