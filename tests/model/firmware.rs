@@ -250,6 +250,8 @@ fn partitions_divide_sms_or_threads() {
     assert_eq!(caps(Partition::Threads), [[4, 4, 0], [4, 0, 4]]);
     assert_eq!(caps(Partition::Spatial), [[8, 0, 0], [0, 8, 0]]);
     assert_eq!(caps(Partition::None), [[8; 3]; 2]);
+    let written = Corun::new(2, Partition::Spatial, &[None; 2]).written();
+    assert_eq!(written, "cap 0 8, cap 1 0, cap 0 0, cap 1 8, Epoch");
 }
 
 #[test]

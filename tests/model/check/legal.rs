@@ -121,6 +121,9 @@ fn a_ready_mask_counts_after_its_latency() {
         bench.fails(&log(due - 1), NotReady, due - 1);
         bench.fails(&log(due + 1), NotReady, due + 1);
     }
+    let busy: String = (1..=7).map(|cycle| format!("{cycle} ready warps={};", cycle / 7)).collect();
+    let longest = bench().set(|settings| settings.ready_latency = 7);
+    longest.twins(&format!("{busy} 14 issue warp=0"), ["14 issue", "13 issue"], NotReady, 13);
 }
 
 #[test]
