@@ -152,7 +152,8 @@ impl<S: SpiDevice> Link<S> {
 
     /// Reads every tenant's counters. They are all of one cycle if the design has paused.
     pub fn read_counters(&mut self) -> Outcome<(), S> {
-        let Session { device, decoder, .. } = self.session.as_mut().ok_or(Error::Disconnected)?;
+        let session = self.session.as_mut().ok_or(Error::Disconnected)?;
+        let Session { device, decoder, .. } = session;
         for (sm, readings) in (0..u32::from(device.sms)).zip(&mut decoder.roster.readings) {
             for (tenant, reading) in (0..u32::from(device.tenants)).zip(readings) {
                 let mut read = |which: u32| {
@@ -167,7 +168,8 @@ impl<S: SpiDevice> Link<S> {
                 };
             }
         }
-        Ok(())
+        // A design that has been reset answers too, with zeros.
+        session.peek(&mut self.spi).map(drop)
     }
 
     /// The cycle that the trace has reached.

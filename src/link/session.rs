@@ -107,15 +107,18 @@ impl Session {
         Ok(self.paused == Some(self.until))
     }
 
-    /// Reads the trace once, and says how many words it had. The design keeps them until the next
-    /// read says that they came.
-    fn burst<S: SpiDevice>(&mut self, spi: &mut S, sink: &mut dyn Sink) -> Outcome<u32, S> {
+    /// How many words the trace has, and the first of them. The design keeps them until a later
+    /// read says that they came. Only this read shows whether the design has been reset.
+    pub fn peek<S: SpiDevice>(&self, spi: &mut S) -> Outcome<(u32, [u32; BURST_WORDS]), S> {
         let [state, words @ ..]: [u32; 1 + BURST_WORDS] =
             frame::exchange(spi, Trace::CODE, self.position.into())?;
         let Trace { available, started } = Word::unpack(state);
-        if started == 0 {
-            return Err(Error::Disconnected);
-        }
+        if started == 0 { Err(Error::Disconnected) } else { Ok((available, words)) }
+    }
+
+    /// Follows one read of the trace, and says how many words it had.
+    fn burst<S: SpiDevice>(&mut self, spi: &mut S, sink: &mut dyn Sink) -> Outcome<u32, S> {
+        let (available, words) = self.peek(spi)?;
         for word in words.into_iter().take(available as usize) {
             self.position = self.position.wrapping_add(1);
             self.follow(word, sink).ok_or(Error::BadRecord(word))??;

@@ -3,6 +3,7 @@
 mod bus;
 mod co_run;
 mod files;
+mod hosts;
 mod runs;
 
 use warpsched::check::{Checker, Level, Settings, Stop};
