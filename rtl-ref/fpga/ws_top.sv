@@ -39,7 +39,7 @@ module ws_top
   ws_spi u_spi (
       .clk_i,
       .sck_i    (spi_sck_i),
-      .cs_ni    (spi_cs_ni),
+      .cs_ni    (spi_cs_ni || !rst_ni),  // a reply that a reset cuts must fail its CRC
       .copi_i   (spi_copi_i),
       .cipo_o   (spi_cipo_o),
       .request_o(request),

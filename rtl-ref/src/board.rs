@@ -26,7 +26,11 @@ const CHUNK: usize = 4096;
 
 /// A simulated board, for a [`Link`](warpsched::link::Link) or for firmware that is built on one.
 /// Its time passes only while it is being driven.
-pub struct Board(Child);
+pub struct Board {
+    simulator: Child,
+    /// The bit of the next transfer at which the reset pin is pulsed.
+    reset_bit: Option<usize>,
+}
 
 impl Board {
     /// The reference design for `device`, just after power-up.
@@ -42,7 +46,8 @@ impl Board {
         let sources = sources.configured(&Parameters::new(device, Widths::FPGA)?).with_board();
         let mut command = Command::new(verilator::simulator(&sources, Purpose::Board, &|| ())?);
         command.args(plusargs).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut board = Self(command.spawn().context("cannot run the board's simulator")?);
+        let simulator = command.spawn().context("cannot run the board's simulator")?;
+        let mut board = Self { simulator, reset_bit: None };
         board.press_reset()?;
         Ok(board)
     }
@@ -50,6 +55,11 @@ impl Board {
     /// Pulses the reset pin.
     pub fn press_reset(&mut self) -> io::Result<()> {
         self.drive(&mut [RESET, RESET, RESET, 0, 0, 0])
+    }
+
+    /// Pulses it at this bit of the next transfer.
+    pub fn press_reset_at(&mut self, bit: usize) {
+        self.reset_bit = Some(bit);
     }
 
     /// Lets `time` pass, and says whether the interrupt line is then high.
@@ -64,7 +74,7 @@ impl Board {
 
     /// Replaces each step's inputs with the outputs at its end.
     fn drive(&mut self, steps: &mut [u8]) -> io::Result<()> {
-        let pipes = self.0.stdin.as_mut().zip(self.0.stdout.as_mut());
+        let pipes = self.simulator.stdin.as_mut().zip(self.simulator.stdout.as_mut());
         let (inputs, outputs) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
         steps
             .chunks_mut(CHUNK)
@@ -76,6 +86,9 @@ impl Board {
         let bits = bytes.iter().flat_map(|byte| (0..8).rev().map(move |bit| byte >> bit & 1));
         let mut steps: Vec<_> =
             bits.flat_map(|bit| [0, CLOCK].map(|clock| SELECT | (bit * DATA_IN) | clock)).collect();
+        if let Some(bit) = self.reset_bit.take() {
+            steps.iter_mut().skip(2 * bit).take(3).for_each(|pins| *pins |= RESET);
+        }
         self.drive(&mut steps)?;
         for (byte, steps) in bytes.iter_mut().zip(steps.chunks(16)) {
             *byte = steps.iter().step_by(2).fold(0, |byte, pins| byte << 1 | pins & DATA_OUT);
@@ -114,6 +127,6 @@ impl spi::SpiDevice for Board {
 impl Drop for Board {
     fn drop(&mut self) {
         // This closes its input, which ends it.
-        let _ = self.0.wait();
+        let _ = self.simulator.wait();
     }
 }

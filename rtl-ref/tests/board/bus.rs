@@ -182,3 +182,17 @@ fn a_run_on_very_noisy_wires_passes() {
     assert!(errors > 0);
     assert_eq!(watch.count(|event| matches!(event, Event::Finish { .. })), 6);
 }
+
+#[test]
+fn a_reset_during_a_read_of_the_trace_gives_no_stale_word() {
+    for bit in (0..560).step_by(20) {
+        let (mut link, mut watch) = connect(plain_board(), &Device::fpga());
+        link.input(&Event::Launch(kernel(1, 8, 64)), &mut watch).unwrap();
+        link.run_until(200).unwrap();
+        link.spi().wait(std::time::Duration::from_micros(20)).unwrap();
+        watch.events.clear();
+        link.spi().press_reset_at(bit);
+        assert_eq!(link.drain(&mut watch), Err(Error::Disconnected), "bit {bit}");
+        assert_eq!(watch.events, [], "bit {bit}");
+    }
+}
