@@ -35,13 +35,15 @@ def fuzz(target: str, worker: int, seconds: int) -> Run:
     corpus = HERE / "corpus" / ("" if seconds else "repeatable") / target
     if not seconds:
         shutil.rmtree(corpus, ignore_errors=True)
-    corpus.mkdir(parents=True, exist_ok=True)
+    artifacts = HERE / "artifacts" / target
+    for folder in (corpus, artifacts):
+        folder.mkdir(parents=True, exist_ok=True)
     seeds = SEEDS.get(target, HERE / "seeds" / target)
     folders = [str(folder) for folder in (corpus, seeds) if folder.exists()]
     limits = ["-max_len=2500", "-len_control=0", "-timeout=60"]
     limits += [f"-max_total_time={seconds}"] if seconds else REPEATABLE
     binary = next(BUILT.glob(f"*/release/{target}"))
-    report = [f"-artifact_prefix={HERE}/artifacts/{target}/", "-print_final_stats=1"]
+    report = [f"-artifact_prefix={artifacts}/", "-print_final_stats=1"]
     # A backtrace for each refused input would take most of a parser's time.
     env = os.environ | {"FUZZ_WORKER": str(worker), "RUST_LIB_BACKTRACE": "0"}
     # The seeds go first and off the clock, as those of `rtl` build its simulators.
