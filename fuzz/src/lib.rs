@@ -45,6 +45,8 @@ impl Case {
     /// Writes a file into the case's folder.
     fn write(&self, name: &str, contents: &[u8]) -> PathBuf {
         let path = self.folder.join(name);
+        // ext4 would flush an overwritten file to disk, and the fuzzer would wait for that.
+        let _ = fs::remove_file(&path);
         fs::write(&path, contents).expect("a writable fuzz/artifacts");
         if self.explains && name != "device.toml" {
             eprintln!("--- {}\n{}", path.display(), String::from_utf8_lossy(contents));
