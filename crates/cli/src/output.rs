@@ -7,8 +7,8 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
 use serde::Serialize;
-use tempfile::TempPath;
 use warpsched_sim::Machine;
 use warpsched_sim::workload::{LIST_NAMES, Workload};
 
@@ -76,10 +76,14 @@ pub type Buffer<'a> = io::BufWriter<&'a File>;
 
 /// A file that appears whole when it is finished, or not at all.
 pub struct OutputFile {
-    file: File,
+    sink: Sink,
     path: PathBuf,
-    /// Where it is written meanwhile; `None` for a stream.
-    draft: Option<TempPath>,
+}
+
+enum Sink {
+    Stream(File),
+    /// On Linux it has no name until it is finished, so a killed command leaves nothing behind.
+    Draft(AtomicWriteFile),
 }
 
 impl OutputFile {
@@ -90,34 +94,32 @@ impl OutputFile {
             #[cfg(unix)]
             if path == Path::new(STDOUT) {
                 use std::os::fd::AsFd;
-                let file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-                return Ok(Self { file, path: path.into(), draft: None });
+                return Ok(Sink::Stream(io::stdout().as_fd().try_clone_to_owned()?.into()));
             }
             if is_stream(path) {
-                return Ok(Self { file: File::create(path)?, path: path.into(), draft: None });
+                return Ok(Sink::Stream(File::create(path)?));
             }
             let path = resolved(path)?;
             let is_path = |input| fs::canonicalize(input).is_ok_and(|input| input == path);
             ensure!(!(path.exists() && inputs.iter().any(is_path)), "it is also an input");
-            let folder =
-                path.parent().filter(|folder| folder.is_dir()).context("no such folder")?;
-            let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-            let (file, draft) = draft.into_parts();
-            // A private file stays private, where the file system has permissions.
-            _ = path.metadata().and_then(|old| file.set_permissions(old.permissions()));
-            Ok(Self { file, path, draft: Some(draft) })
+            ensure!(path.parent().is_some_and(Path::is_dir), "no such folder");
+            Ok(Sink::Draft(AtomicWriteFile::open(path)?))
         };
-        create().with_context(|| format!("cannot write {}", path.display()))
+        let sink = create().with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { sink, path: path.into() })
     }
 
     /// What to write to.
     pub fn file(&self) -> &File {
-        &self.file
+        match &self.sink {
+            Sink::Stream(file) => file,
+            Sink::Draft(draft) => draft,
+        }
     }
 
     /// Writes the whole file through a buffer, and puts it in its place.
     pub fn write(self, contents: impl FnOnce(&mut Buffer) -> io::Result<()>) -> Result<()> {
-        let mut out = io::BufWriter::with_capacity(1 << 16, &self.file);
+        let mut out = io::BufWriter::with_capacity(1 << 16, self.file());
         let written = unless_closed(contents(&mut out).and_then(|()| out.flush()));
         written.with_context(|| format!("cannot write {}", self.path.display()))?;
         drop(out);
@@ -126,7 +128,7 @@ impl OutputFile {
 
     /// Puts the file in its place.
     pub fn finish(self) -> Result<()> {
-        let moved = self.draft.map_or(Ok(()), |draft| draft.persist(&self.path));
-        moved.with_context(|| format!("cannot write {}", self.path.display()))
+        let Sink::Draft(draft) = self.sink else { return Ok(()) };
+        draft.commit().with_context(|| format!("cannot write {}", self.path.display()))
     }
 }

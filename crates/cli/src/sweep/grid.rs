@@ -173,6 +173,7 @@ impl Grid {
             match all.iter().filter(|(full, value, _)| is(full) || is(value)).collect::<Vec<_>>()[..]
             {
                 [(_, _, found)] => Ok(*found),
+                [] if all.is_empty() => bail!("a baseline needs an option with several values"),
                 [] => bail!(unknown("baseline", name, all.iter().map(|entry| entry.0.as_str()))),
                 [(first, ..), ..] => {
                     bail!("the baseline `{name}` is ambiguous; write it as `{first}`")

@@ -84,6 +84,21 @@ fn a_log_never_replaces_an_input() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_killed_run_leaves_the_folder_as_it_was() {
+    use std::io::Read;
+    let shell = Shell::new().with("page.html", "old");
+    let mut run = shell.command("run compute --events /dev/stdout --report page.html");
+    let mut run = run.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    // It has begun, and cannot end while its pipe is full.
+    run.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    run.kill().unwrap();
+    run.wait().unwrap();
+    assert_eq!(std::fs::read_dir(shell.path("")).unwrap().count(), 1);
+    assert_eq!(shell.read("page.html"), "old");
+}
+
+#[test]
 fn one_file_is_not_two_outputs() {
     for options in ["--events a --report ./a", "--report a --perfetto ./a"] {
         let message = Shell::new().refusal(&format!("run {options}"));

@@ -115,6 +115,7 @@ fn mistakes_show_before_the_first_run() {
     for (options, part) in [
         ("--warp-policy gto,lrrr", "did you mean `lrr`?"),
         ("--warp-policy gto,lrr --baseline gty", "unknown baseline `gty`"),
+        ("--warp-policy lrr --baseline lrr", "needs an option with several values"),
         ("--set sms=2,4 --set schedulers=2,4 --baseline 2", "ambiguous"),
         ("--seeds 1-2 --set sms=1,2 --baseline sms=1", "no speed-up over `sms`"),
         ("--warp-policy gto,lrr --baseline gto --baseline lrr", "more than one baseline"),
