@@ -70,7 +70,12 @@ pub fn events(bytes: &[u8], case: &mut Case) {
 }
 
 /// The checker's report, unless it finds a record malformed.
-fn check(case: &mut Case, machine: &Machine, records: &[Record], level: Level) -> Option<Report> {
+pub(crate) fn check(
+    case: &mut Case,
+    machine: &Machine,
+    records: &[Record],
+    level: Level,
+) -> Option<Report> {
     case.replay_log(machine, records, level);
     let report = with_session(machine, level, |session| {
         match records.iter().try_for_each(|record| session.push(record)) {
