@@ -8,6 +8,7 @@ With 0 seconds, each target makes the same few runs every time, as CI needs.
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -57,9 +58,11 @@ def fuzz(target: str, worker: int, seconds: int) -> Run:
 
 def summarise(target: str, runs: list[Run], exercised: set[str]) -> bool:
     """Print a target's row, or its first failure."""
-    for failed in (run.stderr for run in runs if run.returncode):
-        failure = re.search(r"FAILURE.*(?=END OF FAILURE)", failed, re.DOTALL)
-        print(f"{target} failed:\n{failure[0] if failure else failed[-4000:]}", flush=True)
+    for failed in (run for run in runs if run.returncode):
+        failure = re.search(r"FAILURE.*(?=END OF FAILURE)", failed.stderr, re.DOTALL)
+        print(f"{target} failed:\n{failure[0] if failure else failed.stderr[-4000:]}", flush=True)
+        for saved in re.findall(r"Test unit written to (.+)", failed.stderr):
+            print(f"run it again with: {shlex.join([failed.args[0], saved])}\n", flush=True)
         return False
     rules = {rule for run in runs for rule in re.findall(r"(?m)^rule: (\S+)", run.stderr)}
     exercised |= rules
@@ -73,8 +76,11 @@ def main(seconds: int, jobs: int, targets: list[str]) -> int:
     known = sorted(path.stem for path in (HERE / "fuzz_targets").glob("*.rs"))
     if unknown := set(targets) - set(known):
         sys.exit(f"no such target: {' '.join(unknown)}; there are {' '.join(known)}")
-    if subprocess.run([str(CARGO_FUZZ), "fuzz", "build", *BUILD], cwd=ROOT, check=False).returncode:
-        return 1
+    # cargo-fuzz builds one target, or all of them.
+    for only in [[name] for name in targets] or [[]]:
+        build = [str(CARGO_FUZZ), "fuzz", "build", *BUILD, *only]
+        if subprocess.run(build, cwd=ROOT, check=False).returncode:
+            return 1
     print(f"{'target':<12}{'executions':>12}{'edges covered':>15}{'rules':>7}")
     exercised: set[str] = set()
     targets = list(dict.fromkeys(targets or known))
