@@ -7,6 +7,7 @@ With 0 seconds, each target makes the same few runs every time, as CI needs.
 """
 
 import os
+import random
 import re
 import shlex
 import shutil
@@ -23,6 +24,8 @@ BUILT = ROOT / "target/fuzz"
 BUILD = ["--sanitizer", "none", "--codegen-units", "4", "--target-dir", str(BUILT)]
 REPEATABLE = ["-seed=1", "-runs=300", "-use_cmp=0", "-entropic=0", "-reload=0"]
 SEEDS = {"scenario": ROOT / "crates/sim/src/workload/builtin"}
+# Each few bytes are an operation of these, and libFuzzer is slow to grow long inputs from nothing.
+LONG_RUNS = {"gpu", "dispatcher", "sm", "admission", "checker"}
 
 Run = subprocess.CompletedProcess[str]
 
@@ -39,6 +42,9 @@ def fuzz(target: str, worker: int, seconds: int) -> Run:
     artifacts = HERE / "artifacts" / target
     for folder in (corpus, artifacts):
         folder.mkdir(parents=True, exist_ok=True)
+    for number in range(300 if target in LONG_RUNS else 0):
+        if not (path := corpus / f"random-{number}").exists():
+            path.write_bytes(random.Random(number).randbytes(2000))
     seeds = SEEDS.get(target, HERE / "seeds" / target)
     folders = [str(folder) for folder in (corpus, seeds) if folder.exists()]
     limits = ["-max_len=2500", "-len_control=0", "-timeout=60"]
