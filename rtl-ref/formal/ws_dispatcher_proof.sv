@@ -90,6 +90,7 @@ module ws_dispatcher_proof
         carve_out : assert (32'(place.carveout) <= SharedGranules);
         cover_above_a_range : cover (size != '0 && place.base != '0);
         cover_hole_reused : cover (size != '0 && 32'(place.base) < highest);
+        cover_between_ranges : cover (size != '0 && place.base != '0 && 32'(place.base) < highest);
         cover_place_with_retire : cover (advance_i && retiring != '0);
       end
       if (started_q) begin
