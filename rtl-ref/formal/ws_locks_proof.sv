@@ -1,5 +1,5 @@
 // Two blocks of a pair never use their common part at once. The rest of the SM is left free, within
-// the rules that the warp scheduler's proof shows it to keep; any warp not held back may issue.
+// the specification's rules, which are assumed here; any warp not held back may issue.
 module ws_locks_proof
   import ws_config_pkg::*, ws_pkg::*;
 (
