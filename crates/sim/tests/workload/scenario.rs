@@ -112,7 +112,7 @@ fn faults_name_their_line_and_cause() {
         (&["blocks = 4_000_000_000"], "s.toml:2: `blocks` is 4000000000; the range is 1 to"),
         (&["blocks = '3'"], "s.toml:2: invalid type: string \"3\", expected a whole number"),
         (&["threads = 0"], "s.toml:2: `threads` is 0"),
-        (&["shared = '4 cats'"], "s.toml:2: `4 cats` is not a size"),
+        (&["shared = '4 cats'"], "s.toml:2: `4 cats` is not a number, or a size"),
         (&["launch = 9, cancel = 8"], "s.toml:2: `cancel` is 8; the range is 9 to"),
         (&["program = 'sp'"], "s.toml:2: kernel `kernel-1` needs exactly one of"),
         (
