@@ -13,12 +13,18 @@ Item = dict[str, Any]
 
 # What stands in for a generic parameter or an `impl Trait` argument, by its bound. The model's
 # other traits get their first implementor.
-STAND_INS = {"Capacity": "warpsched::Host", "Profiler": "AnyProfiler", "SpiDevice": "AnyBus"}
+STAND_INS = {"Capacity": "$size", "Profiler": "AnyProfiler", "SpiDevice": "AnyBus"}
+# The optimiser may drop a bounds check at one size of the tables and keep it at another.
+SIZES = ["warpsched::Host", "warpsched::Small", "warpsched::capacity::H100"]
 # The traits of `core` whose implementations count. `core`'s own formatting code can panic.
 CORE_TRAITS = {
     "Clone": "Clone",
     "Default": "Default",
+    "Deref": "core::ops::Deref",
+    "DerefMut": "core::ops::DerefMut",
     "FromStr": "core::str::FromStr",
+    "Index": "core::ops::Index<_>",
+    "IndexMut": "core::ops::IndexMut<_>",
     "Iterator": "Iterator",
     "PartialEq": "PartialEq",
 }
@@ -111,6 +117,9 @@ if __name__ == "__main__":
     found = {item["id"]: (path, item) for path, item in public_items(root, "warpsched")}
     # All the stand-ins have to be known before the first call is written.
     listed = list(functions(found))
-    lines = [f"    || {call(path, item)}," for path, item in listed]
-    print(f"no-panic: calling {len(lines)} public functions", file=sys.stderr)
+    if not listed:
+        sys.exit("no-panic: rustdoc's output lists no function")
+    calls = [call(path, item) for path, item in listed]
+    lines = sorted({f"    || {text.replace('$size', size)}," for text in calls for size in SIZES})
+    print(f"no-panic: calling {len(calls)} public functions", file=sys.stderr)
     print("[", *lines, "]", sep="\n")
