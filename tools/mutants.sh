@@ -9,6 +9,7 @@ export RUSTC_BOOTSTRAP=1 PROPTEST_MAX_SHRINK_ITERS=0 RUST_BACKTRACE=0
 # A mutant that loops can also allocate without end.
 ulimit -d 4000000
 
+rm -rf target/mutants.out
 # Status 2 and 3 mean that some mutants survived or hung; the share below judges those.
 .tools/mutants/bin/cargo-mutants mutants --package warpsched "$@" || [[ $? = [23] ]]
 
