@@ -96,7 +96,9 @@ fn unpack(source: &Path) -> Result<()> {
     }
     for &(path, text) in SOURCES {
         let text = if path.ends_with("Cargo.toml") { &library_only(text)? } else { text };
-        write(&source.join(path), text)?;
+        let path = source.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(source))?;
+        fs::write(path, text)?;
     }
     write(&stamp, version)
 }
