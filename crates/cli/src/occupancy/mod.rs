@@ -1,6 +1,5 @@
 //! `warpsched occupancy`
 
-mod batch;
 mod compiled;
 
 use std::path::PathBuf;
@@ -8,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use warpsched::colocation::Shape;
 use warpsched_sim::input::parse_size;
-use warpsched_sim::occupancy::Answer;
+use warpsched_sim::occupancy::{Answer, batch};
 
 use crate::options::DeviceOptions;
 use crate::{Verdict, output};

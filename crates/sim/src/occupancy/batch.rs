@@ -8,7 +8,8 @@ use csv::StringRecord;
 use strum::VariantNames;
 use warpsched::occupancy::{CachePreference, SharedHints};
 use warpsched::{Device, Occupancy, PerResource};
-use warpsched_sim::input::{nearest, parse_size, read_text, unknown};
+
+use crate::input::{nearest, parse_size, read_text, unknown};
 
 /// The input columns, with the value of each where it is absent or empty.
 const COLUMNS: [(&str, Option<&str>); 9] = [

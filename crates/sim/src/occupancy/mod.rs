@@ -1,5 +1,7 @@
 //! What `warpsched occupancy` answers.
 
+pub mod batch;
+
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};

@@ -4,4 +4,5 @@ mod corun;
 mod engine;
 mod faults;
 mod jobs;
+mod shadow;
 mod timing;
