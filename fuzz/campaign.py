@@ -25,7 +25,7 @@ BUILD = ["--sanitizer", "none", "--codegen-units", "4", "--target-dir", str(BUIL
 REPEATABLE = ["-seed=1", "-runs=300", "-use_cmp=0", "-entropic=0", "-reload=0"]
 SEEDS = {"scenario": ROOT / "crates/sim/src/workload/builtin"}
 # Each few bytes are an operation of these, and libFuzzer is slow to grow long inputs from nothing.
-LONG_RUNS = {"gpu", "dispatcher", "sm", "admission", "checker"}
+LONG_RUNS = {"gpu", "dispatcher", "sm", "admission", "checker", "link"}
 
 Run = subprocess.CompletedProcess[str]
 

@@ -2,6 +2,7 @@
 
 pub mod checker;
 pub mod harness;
+pub mod link;
 pub mod model;
 pub mod parsers;
 

@@ -7,19 +7,21 @@ use anyhow::Result;
 use strum::VariantArray;
 use warpsched::Device;
 use warpsched::check::Level;
+use warpsched_sim::occupancy;
 use warpsched_sim::ptxas::Log;
 use warpsched_sim::wave::{SignalMap, Waveform};
 use warpsched_sim::workload::Workload;
 use warpsched_sim::{Machine, Memory};
 
 use crate::checker::with_session;
-use crate::{Case, harness};
+use crate::{Case, LAST_PANIC, harness};
 
 /// A valid input can ask for any amount of work, so a run is cut off after this many events.
 const EVENTS: usize = 1000;
 
 const KERNEL: &[u8] = include_bytes!("../seeds/trace/grouped");
-const WAVEFORM: &[u8] = include_bytes!("../../crates/sim/src/wave/sample.vcd");
+const MAP: &[u8] = include_bytes!("../seeds/map/all");
+const WAVEFORM: &[u8] = include_bytes!("../seeds/waveform/sample");
 
 /// A scenario file. One that can be written back then loads as the same workload.
 pub fn scenario(bytes: &[u8], case: &mut Case) {
@@ -91,20 +93,43 @@ pub fn log(bytes: &[u8], case: &mut Case) {
     explains(report.map(|report| report.to_string()));
 }
 
+/// The CSV file of `occupancy --batch`. Its answer is such a file too, and answers the same.
+pub fn batch(bytes: &[u8], case: &mut Case) {
+    let path = case.write("cases.csv", bytes);
+    case.replay(|_| format!("occupancy --batch {path:?}"));
+    let Some(answer) = explains(occupancy::batch::answer(&path)) else { return };
+    let again = occupancy::batch::answer(&case.write("answer.csv", answer.as_bytes()));
+    assert_eq!(again.expect("an answer is a batch"), answer);
+}
+
 /// A map from signals to events, applied to a small waveform.
 pub fn map(bytes: &[u8], case: &mut Case) {
+    sample(WAVEFORM, bytes, case);
+}
+
+/// A waveform, under a map that reads each kind of signal.
+pub fn waveform(bytes: &[u8], case: &mut Case) {
+    sample(bytes, MAP, case);
+}
+
+fn sample(waveform: &[u8], map: &[u8], case: &Case) {
     case.replay(|case| {
-        let (waveform, map) = (case.write("sample.vcd", WAVEFORM), case.write("map.toml", bytes));
+        let (waveform, map) = (case.write("sample.vcd", waveform), case.write("map.toml", map));
         format!("events {waveform:?} --map {map:?}")
     });
-    let map = SignalMap::parse(&String::from_utf8_lossy(bytes), Path::new("map.toml"));
+    let map = SignalMap::parse(&String::from_utf8_lossy(map), Path::new("map.toml"));
     let Some(map) = explains(map) else { return };
-    let waveform = Waveform::new(Cursor::new(WAVEFORM), "sample.vcd").expect("the sample opens");
+    LAST_PANIC.lock().unwrap().clear();
     let mut events = 0;
-    explains(waveform.read(&map, |_| {
-        events += 1;
-        Ok(events < EVENTS)
+    explains(Waveform::new(Cursor::new(waveform.to_vec()), "sample.vcd").and_then(|waveform| {
+        waveform.read(&map, |_| {
+            events += 1;
+            Ok(events < EVENTS)
+        })
     }));
+    // `Waveform` takes any panic for its library's verdict on a damaged file. Ours is a fault.
+    let caught = LAST_PANIC.lock().unwrap().clone();
+    assert!(!caught.contains("crates/sim/"), "{caught}");
 }
 
 /// Some formats name other files. Without a slash or an escape, those are in the case's folder.

@@ -1,0 +1,3 @@
+#![no_main]
+
+warpsched_fuzz::target!(parsers::waveform);
