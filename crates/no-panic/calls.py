@@ -83,6 +83,10 @@ def call(path: str, item: Item) -> str:
     return f"{text}.for_each(keep)" if is_lazy else f"keep({text})"
 
 
+def id_of(kind: Item) -> Any:
+    return kind.get("resolved_path", {}).get("id")
+
+
 def functions(items: dict[int, tuple[str, Item]]) -> Iterator[tuple[str, Item]]:
     """Each function and method, with the path that calls it."""
     for path, item in items.values():
@@ -95,7 +99,8 @@ def functions(items: dict[int, tuple[str, Item]]) -> Iterator[tuple[str, Item]]:
             trait = block["trait"]
             if not trait:
                 prefix = owner
-            elif block["blanket_impl"]:
+            # A type also lists the implementations in which it is only an argument.
+            elif block["blanket_impl"] or id_of(block["for"]) != item["id"]:
                 continue
             elif trait["id"] in items:
                 name, declaration = items[trait["id"]]
