@@ -27,6 +27,7 @@ pub struct Waveform<R: BufRead + Seek> {
     name: String,
 }
 
+const UNKNOWN_FORMAT: &str = "not a VCD or FST waveform";
 const OPTIONS: LoadOptions =
     LoadOptions { multi_thread: false, remove_scopes_with_empty_name: true };
 
@@ -48,7 +49,7 @@ impl<R: BufRead + Seek + Send + Sync + 'static> Waveform<R> {
         let stream = guarded(|| wellen::stream::read(input, &OPTIONS).map_err(explain));
         let stream = stream.context(name.to_owned())?;
         if stream.hierarchy().file_format() == FileFormat::Ghw {
-            bail!("{name}: not a VCD or FST waveform");
+            bail!("{name}: {UNKNOWN_FORMAT}");
         }
         Ok(Self { stream, name: name.to_owned() })
     }
@@ -92,11 +93,13 @@ impl<R: BufRead + Seek + Send + Sync + 'static> Waveform<R> {
     }
 }
 
-/// An FST file is a chain of sections, the first of kind 0. The library would follow a damaged
-/// length in circles.
+/// An FST file is a chain of sections, the first a header (0) or a wrapper (254). In any file that
+/// starts as some section does, the library would follow a damaged length in circles.
 fn check_sections(input: &mut (impl BufRead + Seek)) -> Result<()> {
-    if input.fill_buf()?.first() != Some(&0) {
-        return Ok(());
+    match input.fill_buf()?.first() {
+        Some(0 | 254) => {}
+        Some(1..=8 | 255) => bail!(UNKNOWN_FORMAT),
+        _ => return Ok(()),
     }
     let (mut start, end) = (0, input.seek(SeekFrom::End(0))?);
     while start < end {
@@ -117,7 +120,7 @@ fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
 
 fn explain(error: WellenError) -> anyhow::Error {
     match error {
-        WellenError::UnknownFileFormat => anyhow!("not a VCD or FST waveform"),
+        WellenError::UnknownFileFormat => anyhow!(UNKNOWN_FORMAT),
         WellenError::FailedToLoad(_, cause) => anyhow!("the waveform is damaged: {cause}"),
         WellenError::Io(error) => error.into(),
     }

@@ -110,6 +110,15 @@ fn an_error_names_the_maps_line_and_the_cause() {
     assert_eq!(events(b"{}", &map), Err("w: not a VCD or FST waveform".into()));
 }
 
+/// Found by the fuzzer: a length of -1 leads back to the start of its section.
+#[test]
+fn a_file_that_starts_as_any_section_is_refused() {
+    let map = format!("{HEAD}[[event]]\nevent = 'reset'");
+    for kind in 0..=255 {
+        assert!(events(&[&[kind][..], &[0xff; 8]].concat(), &map).is_err());
+    }
+}
+
 #[test]
 fn no_expression_or_damaged_waveform_panics() {
     let words = "grant wide high twice gen . tag i 0 1 63 64 0xffffffffffffffff 64'd1 ( ) [ ] { } , \
