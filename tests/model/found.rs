@@ -1,8 +1,9 @@
 //! Faults that the comparison with the shadow has found.
 
 use warpsched::colocation::{Pair, Shape, Subject, Version};
-use warpsched::device::Charge;
-use warpsched::{Device, Event, KernelId, Resource, SmId};
+use warpsched::device::{Charge, Sharing};
+use warpsched::dispatch::DevicePlacement;
+use warpsched::{Device, Event, KernelId, Placement, Resource, SmId};
 use warpsched_shadow::naive::Ledger;
 
 use crate::talk::{Talk, asking, kernel, small};
@@ -54,4 +55,21 @@ fn a_block_has_no_base_in_a_resource_that_it_takes_none_of() {
     shadow.apply(1, &Event::Place(given));
     assert_eq!(tables.placement(SmId(0), kept.block.slot), Some(kept));
     assert_eq!(shadow.holders().next().unwrap().placement, kept);
+}
+
+#[test]
+fn a_vacancy_is_refilled_even_if_its_kernel_needs_none_of_the_shared_resource() {
+    let mut gpu =
+        Talk::new(&Device { sms: 1, block_slots: 2, sharing: Sharing::Registers, ..small() });
+    gpu.launch(kernel(1, 3, 1));
+    let mut tables = gpu.gpu.dispatcher().tables().clone();
+    let first = tables.allot(KernelId(1), SmId(0)).unwrap();
+    tables.commit(1, &Event::Place(first)).unwrap();
+    // The model would not pair these, but a design under the checker may.
+    let partner = Some(first.block.slot);
+    let second = Placement { partner, ..tables.allot(KernelId(1), SmId(0)).unwrap() };
+    tables.commit(1, &Event::Place(second)).unwrap();
+    tables.commit(2, &Event::Retire(second.block)).unwrap();
+    let third = tables.choose_for(KernelId(1), &DevicePlacement::default()).unwrap();
+    assert_eq!((third.block.slot, third.partner), (second.block.slot, partner));
 }

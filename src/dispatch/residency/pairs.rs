@@ -113,7 +113,6 @@ impl<C: Capacity> Residency<C> {
 
     /// The partner that a block of `kernel` would get on `sm`, and how many blocks there lack one.
     pub(in crate::dispatch) fn offer(&self, kernel: u16, sm: SmId) -> Option<(SlotId, u8)> {
-        self.footprint(kernel).filter(|footprint| footprint.private > 0)?;
         let singles =
             || bits::members(self.taken(sm)).filter(|&slot| self.is_single(kernel, sm, slot));
         let vacancy_first = |&slot: &u8| self.tie(sm, slot).map_or(u8::MAX, |tie| tie.other);
