@@ -15,6 +15,8 @@ cd "$away"
 export CARGO_TARGET_DIR=$root/target/packages CARGO_INCREMENTAL=0 CARGO_TERM_QUIET=true
 export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=false
 export WARPSCHED_CACHE=$CARGO_TARGET_DIR/simulators
+# Cargo takes the files of a git checkout never to change, and would reuse what it made of the last.
+rm -rf "$CARGO_TARGET_DIR"/debug/.fingerprint/warpsched*
 
 # prints PATTERN COMMAND...
 prints() {

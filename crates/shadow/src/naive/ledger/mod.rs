@@ -10,6 +10,7 @@ use warpsched::{
     Block, Cycle, Device, Event, KernelId, Launch, PerResource, Placement, Resource, SmId, TenantId,
 };
 
+use super::shape::unit;
 use super::{Floor, Holder, Shape};
 
 /// An unfinished kernel.
@@ -197,6 +198,7 @@ impl Ledger {
         for resource in Resource::ALL.into_iter().filter(|&r| kernel.shape.need(r) == 0) {
             placement.base[resource] = 0;
         }
+        placement.carveout -= placement.carveout % unit(&self.device, Resource::Shared);
         let shape = self.charged_shape(kernel, &placement);
         (self.next_kernel_slot, self.local_mark) =
             (kernel.slot + 1, self.local_mark.max(kernel.launch.local));

@@ -38,6 +38,7 @@ impl Sm {
     pub fn begin(&mut self, cycle: Cycle) {
         let held = self.live().filter(|warp| self.is_held_back(cycle, warp));
         self.held_back = mask(held.map(|warp| warp.slot));
+        self.victim = self.due_preempt();
         // In the order placed, so that the first of two that ask gets the lock.
         for index in 0..self.residents.len() {
             let resident = &self.residents[index];

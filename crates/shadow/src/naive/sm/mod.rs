@@ -101,6 +101,8 @@ pub struct Sm {
     pub long_wait: u64,
     /// The warps that are held back in this cycle.
     pub held_back: u64,
+    /// The block that was due for preemption when the cycle began.
+    victim: Option<Block>,
     /// The tenants, by id.
     pub tenants: Vec<Tenant>,
     common: u64,
@@ -120,6 +122,7 @@ impl Sm {
             ready: 0,
             long_wait: 0,
             held_back: 0,
+            victim: None,
             tenants: vec![Tenant::default(); device.tenants.into()],
             common: 0,
             memory: 0,

@@ -62,7 +62,12 @@ impl Sm {
                 None => (block.sm, vec![Rule::UnknownBlock]),
             },
             Event::Preempt(block) => match self.resident(block) {
-                Some(r) => (block.sm, broken([(Rule::PreemptVictim, !self.is_preemptible(r))])),
+                Some(r) => {
+                    // A lock or a partner of this cycle does not spare it.
+                    let is_due =
+                        self.victim == Some(block) && !r.is_preempted && r.exited.len() < r.warps;
+                    (block.sm, broken([(Rule::PreemptVictim, !is_due && !self.is_preemptible(r))]))
+                }
                 None => (block.sm, vec![Rule::UnknownBlock]),
             },
         };
