@@ -83,11 +83,10 @@ fn play_sm<C: Capacity>(dice: &mut Dice<'_>, trial: &mut Trial) {
         if dice.is_spent() {
             break;
         }
-        let victim = shadow.sm.due_preempt();
         model.begin(cycle);
         shadow.begin(cycle);
         contents::masks(&model, &shadow);
-        assert_eq!(model.due_preempt(), victim, "the block to preempt in cycle {cycle}");
+        assert_eq!(model.due_preempt(), shadow.sm.victim, "the block to preempt in cycle {cycle}");
         for port in 0..device.schedulers {
             let pick = model.view(port).and_then(|view| policy.choose(&view));
             assert_eq!(pick, shadow.choose(port.into()), "scheduler {port} in cycle {cycle}");

@@ -47,8 +47,8 @@ impl Scheduler {
         cycle: Cycle,
         arrivals: impl Iterator<Item = &'a Event>,
     ) -> Vec<Event> {
-        let preempt = self.sm.due_preempt().map(Event::Preempt);
         self.begin(cycle);
+        let preempt = self.sm.victim.map(Event::Preempt);
         let (sm, interval) = (self.sm.id, Cycle::from(self.sm.device.start_interval));
         let picks = (0..self.ports.len()).filter_map(|port| self.choose(port));
         let mut events: Vec<_> =

@@ -104,7 +104,7 @@ impl Sm {
     }
 
     /// The block to preempt.
-    pub fn due_preempt(&self) -> Option<Block> {
+    fn due_preempt(&self) -> Option<Block> {
         if self.residents.iter().any(|resident| resident.is_preempted) {
             return None;
         }

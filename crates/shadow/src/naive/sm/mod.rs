@@ -102,7 +102,7 @@ pub struct Sm {
     /// The warps that are held back in this cycle.
     pub held_back: u64,
     /// The block that was due for preemption when the cycle began.
-    victim: Option<Block>,
+    pub victim: Option<Block>,
     /// The tenants, by id.
     pub tenants: Vec<Tenant>,
     common: u64,
