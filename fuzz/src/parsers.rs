@@ -121,7 +121,9 @@ fn sample(waveform: &[u8], map: &[u8], case: &Case) {
     let Some(map) = explains(map) else { return };
     LAST_PANIC.lock().unwrap().clear();
     let mut events = 0;
-    explains(Waveform::new(Cursor::new(waveform.to_vec()), "sample.vcd").and_then(|waveform| {
+    let opened = Waveform::new(Cursor::new(waveform.to_vec()), "sample.vcd");
+    assert!(opened.is_ok() || waveform != WAVEFORM, "the sample opens");
+    explains(opened.and_then(|waveform| {
         waveform.read(&map, |_| {
             events += 1;
             Ok(events < EVENTS)
